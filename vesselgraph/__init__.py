@@ -1,0 +1,1 @@
+"""Turn a retinal image into a typed vessel graph, and measure it."""

@@ -1,0 +1,5 @@
+"""The errors that bad input raises."""
+
+
+class VesselGraphError(ValueError):
+    """Base of every error that bad input raises. The message names the cause."""

@@ -1,0 +1,1 @@
+"""The graph types, their invariants, trees, files and export."""

@@ -1,0 +1,35 @@
+"""The optic disc."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vesselgraph.errors import VesselGraphError
+
+
+@dataclass(frozen=True)
+class Disc:
+    """The optic disc as a circle, in pixels of the image. Its centre may lie outside the image."""
+
+    row: float
+    col: float
+    radius: float
+
+    def __post_init__(self) -> None:
+        for name in ("row", "col", "radius"):
+            object.__setattr__(self, name, float(getattr(self, name)))
+        if not (math.isfinite(self.row + self.col + self.radius) and self.radius > 0):
+            raise VesselGraphError(f"a disc needs a finite centre and a positive radius: {self}")
+
+    @property
+    def diameter(self) -> float:
+        return 2 * self.radius
+
+    def distance(self, coords: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Distance in pixels from the centre to each `(row, col)`."""
+        distances: NDArray[np.float64] = np.hypot(
+            coords[..., 0] - self.row, coords[..., 1] - self.col
+        )
+        return distances
