@@ -1,0 +1,252 @@
+"""Read vessel labels and probability maps, in the layouts that the field saves them in."""
+
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.imaging.images import MAX_PIXELS, decode
+
+LabelSource = str | PathLike[str] | Array
+
+SCHEMES = ("auto", "colours", "channels", "ravir", "index", "mask", "probability")
+
+# Which of red, green and blue are on, as three bits.
+RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE = range(1, 8)
+
+# A green patch longer than this many times its thickness, with open sides, is a vessel.
+_LONGEST_CROSSING = 6.0
+_FEWEST_PROBABILITY_LEVELS = 8
+
+
+def read_labels(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
+    """Read a label image as bool masks. Probabilities are cut at one half. See `read_maps`."""
+    return binarise(read_maps(source, scheme=scheme))
+
+
+def read_mask(source: LabelSource) -> Bools:
+    """Read a two-level image, such as a field of view: true above half of its highest value."""
+    values = _decode(source)
+    grey = values.max(axis=2) if values.ndim == 3 else values
+    mask: Bools = grey > grey.max() / 2
+    return mask
+
+
+def read_maps(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
+    """Read a label image as bool masks, or a probability map as float32 maps.
+
+    `source` is an image file, a `.npy` file or an array. `scheme` says what its values mean:
+
+    - "colours": red artery, blue vein, white uncertain, magenta crossing (RITE, HRF, GAVE). Green
+      is a crossing where a patch of it sits between red and blue, and otherwise uncertain.
+    - "channels": artery, vein and vessel maps as three channels; masks or probabilities.
+    - "ravir": grey 128 artery, 255 vein.
+    - "index": 1 artery, 2 vein, 3 both.
+    - "mask": vessels of unknown class, as 0/1 or 0/255.
+    - "probability": the chance of a vessel, from 0 to 1 or over the whole 8- or 16-bit range.
+    - "auto" tells these apart by their values, and raises where they could mean two things.
+
+    An uncertain pixel is in `vessels` alone. A transparent pixel is background.
+    """
+    if scheme not in SCHEMES:
+        raise VesselGraphError(f"unknown label scheme {scheme!r}: choose from {', '.join(SCHEMES)}")
+    values = _decode(source)
+    try:
+        if scheme == "index" and (indices := _palette_indices(source)) is not None:
+            values = indices
+        if scheme != "auto":
+            return _interpret(values, scheme)
+        try:
+            scheme = _colour_scheme(values) if values.ndim == 3 else _grey_scheme(values)
+        except VesselGraphError:
+            indices = _palette_indices(source)
+            if indices is None or indices.max() > 3:
+                raise
+            # The palette's colours follow no convention, so they are only for display.
+            values, scheme = indices, _grey_scheme(indices)
+        maps = _interpret(values, scheme)
+        if np.count_nonzero(maps.vessels > 0.5) > 0.6 * maps.vessels.size:
+            raise _unclear("most of it would be vessel, as in a photograph or on a white ground")
+        return maps
+    except VesselGraphError as error:
+        raise VesselGraphError(f"{_name(source)}: {error}") from None
+
+
+def binarise(maps: VesselMaps) -> VesselMaps:
+    """Cut probability maps at one half. Masks pass through."""
+    if maps.vessels.dtype == bool:
+        return maps
+    artery, vein = maps.artery > 0.5, maps.vein > 0.5
+    return VesselMaps(artery, vein, (maps.vessels > 0.5) | artery | vein)
+
+
+def _name(source: LabelSource) -> str:
+    return "the label array" if isinstance(source, np.ndarray) else str(source)
+
+
+def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> VesselGraphError:
+    return VesselGraphError(
+        f"cannot tell what these labels mean: {cause}. "
+        f"Say which with scheme= (--scheme): {' or '.join(choices)}"
+    )
+
+
+def _decode(source: LabelSource) -> Array:
+    """The values as HxW, or HxWx3 where the channels differ."""
+    if isinstance(source, np.ndarray):
+        values = source
+    elif Path(source).suffix.lower() == ".npy":
+        try:
+            values = np.load(source, mmap_mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            raise VesselGraphError(f"cannot read {source}: {error}") from error
+    else:
+        values = decode(source).pixels
+
+    if values.ndim == 3 and values.shape[0] in (1, 3) and values.shape[2] > 4:
+        values = np.moveaxis(values, 0, 2)
+    has_layout = values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4)
+    if not has_layout or values.size == 0 or values.dtype.kind not in "buif":
+        raise VesselGraphError(
+            f"{_name(source)}: labels are numbers in one or three channels, "
+            f"not {values.dtype} of shape {values.shape}"
+        )
+    if values.shape[0] * values.shape[1] > MAX_PIXELS:
+        raise VesselGraphError(f"{_name(source)} is over the limit of {MAX_PIXELS:,} pixels")
+    values = np.asarray(values, dtype=np.uint8 if values.dtype == bool else None)
+    if not (np.isfinite(values.max()) and values.min() >= 0):
+        raise VesselGraphError(f"{_name(source)} holds NaN, infinite or negative values")
+    if values.ndim == 3:
+        values = _without_alpha(values) if values.shape[2] in (2, 4) else values
+        if all(np.array_equal(values[..., 0], values[..., c]) for c in range(1, values.shape[2])):
+            values = values[..., 0]
+    return values
+
+
+def _palette_indices(source: LabelSource) -> Array | None:
+    if isinstance(source, np.ndarray) or Path(source).suffix.lower() in (".npy", ".dcm", ".dicom"):
+        return None
+    with Image.open(source) as image:
+        return np.asarray(ImageOps.exif_transpose(image)) if image.mode == "P" else None
+
+
+def _without_alpha(values: Array) -> Array:
+    colours, alpha = values[..., :-1], values[..., -1:]
+    if alpha.min() == alpha.max():
+        return colours
+    if not colours.any():  # Drawn in black on a clear layer.
+        return alpha
+    visible: Array = colours * (alpha > alpha.max() / 4)
+    return visible
+
+
+def _full_scale(values: Array) -> int:
+    """The value that means "certain"."""
+    highest = values.max()
+    return 1 if highest <= 1 else 255 if highest <= 255 else 65535
+
+
+def _colour_codes(values: Array) -> Array:
+    on = (values > _full_scale(values) / 2).view(np.uint8)
+    codes: Array = on[..., 0] + 2 * on[..., 1] + 4 * on[..., 2]
+    return codes
+
+
+def _colour_scheme(values: Array) -> str:
+    codes = _colour_codes(values)
+    drawn = codes > 0
+    count = np.bincount(codes[drawn], minlength=8)
+    as_colours, as_channels = count[RED] + count[GREEN], count[MAGENTA] + count[CYAN]
+    if as_channels > 2 * (as_colours + count[YELLOW]):
+        return "channels"
+    if not drawn.any() and values.dtype.kind == "f":
+        return "channels"  # Probabilities, none above one half.
+    shades = values[drawn] / _full_scale(values)
+    is_pure = np.abs(shades - shades.round()).max(axis=1) < 0.4
+    if not drawn.any() or is_pure.mean() < 0.5 or count[YELLOW] > 0.1 * count.sum():
+        raise _unclear("its colours are not red, blue, green and white", ("colours", "channels"))
+    if as_colours > 2 * as_channels:
+        return "colours"
+    raise _unclear("blue could be a vein, or the vessel channel", ("colours", "channels"))
+
+
+def _grey_scheme(values: Array) -> str:
+    drawn = values[values > 0]
+    levels = set(np.unique(drawn).tolist())
+    if levels <= {1} or levels in ({255}, {65535}):
+        return "mask"
+    if levels <= {1, 2, 3}:
+        return "index"
+    if levels <= {127, 128, 255}:
+        return "ravir"
+    if max(levels) <= 1:
+        return "probability"
+    if len(levels) < _FEWEST_PROBABILITY_LEVELS:
+        raise _unclear(f"its grey levels {sorted(levels)} follow no known layout", SCHEMES[3:])
+    shades = drawn / _full_scale(values)
+    # Lossy compression or smooth resizing smears 128 into a bump that probabilities do not have.
+    middle, flanks = np.histogram(np.abs(shades - 0.5), bins=(0, 0.06, 0.24))[0]
+    if middle > flanks:
+        raise _unclear("it has many greys, but most are near 128", ("ravir", "probability"))
+    return "probability"
+
+
+def _interpret(values: Array, scheme: str) -> VesselMaps:
+    if scheme in ("colours", "channels") and values.ndim == 2:
+        values = np.dstack([values] * 3)
+    if scheme == "colours":
+        return _from_colours(_colour_codes(values))
+    if scheme == "channels":
+        artery, vein, vessels = np.moveaxis(_as_probabilities(values), 2, 0).copy()
+        if vessels.dtype == bool:
+            vessels |= artery | vein
+        return VesselMaps(artery, vein, vessels)
+    if values.ndim == 3:
+        if scheme != "mask":
+            raise VesselGraphError(f"scheme {scheme!r} needs a grey image, and this has colours")
+        values = values.max(axis=2)
+    if scheme == "ravir":
+        return VesselMaps((values >= 64) & (values < 192), values >= 192, values >= 64)
+    if scheme == "index":
+        if not np.isin(values[values > 0], (1, 2, 3)).all():
+            raise VesselGraphError("an index image holds only 0, 1 (artery), 2 (vein) and 3 (both)")
+        return VesselMaps((values == 1) | (values == 3), values >= 2, values > 0)
+    vessels = read_mask(values) if scheme == "mask" else _as_probabilities(values)
+    return VesselMaps(np.zeros_like(vessels), np.zeros_like(vessels), vessels)
+
+
+def _as_probabilities(values: Array) -> Array:
+    """From 0 to 1, and bool where there is nothing in between."""
+    scale = _full_scale(values)
+    if values.dtype.kind == "f" and scale != 1 and (values % 1).any():
+        raise VesselGraphError(f"probabilities lie from 0 to 1, and these reach {values.max():g}")
+    if ((values == 0) | (values == scale)).all():
+        return values > 0
+    return values.astype(np.float32) / np.float32(scale)
+
+
+def _from_colours(codes: Array) -> VesselMaps:
+    red, blue = codes == RED, codes == BLUE
+    both = (codes == MAGENTA) | _green_crossings(codes)
+    return VesselMaps(red | both, blue | both, codes > 0)
+
+
+def _green_crossings(codes: Array) -> Bools:
+    """The green patches that touch both red and blue, and are short or mostly hemmed in by them."""
+    crossings = np.zeros(codes.shape, dtype=bool)
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats((codes == GREEN).view(np.uint8))
+    for number, (left, top, width, height, _) in enumerate(boxes[1:], start=1):
+        window = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
+        patch = (patches[window] == number).view(np.uint8)
+        outline = codes[window][cv2.dilate(patch, np.ones((3, 3), np.uint8)) > patch]
+        if RED in outline and BLUE in outline:
+            thickness = 2 * cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5).max()
+            is_short = np.hypot(width, height) <= _LONGEST_CROSSING * thickness
+            if is_short or np.count_nonzero(outline) > outline.size / 2:
+                crossings[window] |= patch.view(bool)
+    return crossings
