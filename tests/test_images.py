@@ -115,6 +115,17 @@ def test_truncated_files_are_refused(tmp_path, name, kept):
         read_image(path)
 
 
+def test_a_jpeg_with_lost_data_is_refused_but_padding_is_not(tmp_path):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(RGB).save(path, quality=98)
+    jpeg, whole = path.read_bytes(), read_image(path).pixels
+    path.write_bytes(jpeg[:-2] + bytes(20) + jpeg[-2:])
+    assert np.array_equal(read_image(path).pixels, whole)
+    path.write_bytes(jpeg[:-300] + jpeg[-2:])
+    with pytest.raises(VesselGraphError, match="Corrupt JPEG"):
+        read_image(path)
+
+
 def test_a_stack_is_refused(tmp_path):
     frame = Image.fromarray(RGB)
     frame.save(tmp_path / "a.tif", save_all=True, append_images=[frame])

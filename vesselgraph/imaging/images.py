@@ -1,6 +1,7 @@
 """Reading pictures from files and arrays."""
 
 import os
+import re
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import simplejpeg
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
@@ -22,7 +24,8 @@ SUFFIXES = frozenset(
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 _TOO_LARGE = f"it is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 _SEVERAL_FRAMES = "it holds several frames; save each as a file of its own"
-_TIFF_BITS_PER_SAMPLE = 258
+# libjpeg's words for lost data. A few bytes of padding are a habit of some cameras.
+_JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|\d{3} extraneous", re.I)
 _WIDE_FIELD_CLASSES = ("1.2.840.10008.5.1.4.1.1.77.1.5.5", "1.2.840.10008.5.1.4.1.1.77.1.5.6")
 _ULTRA_WIDE_DEG = 100
 
@@ -93,10 +96,33 @@ def _decode_bitmap(path: Path) -> Array:
             if image.size == size:
                 raise VesselGraphError(_SEVERAL_FRAMES)
             image.seek(0)
-        if not _is_deep_colour(image):
-            ImageOps.exif_transpose(image, in_place=True)
-            return _from_pillow(image)
-    # Pillow keeps only the high byte of colour, which leaves 4 bits of a 12-bit camera's.
+        if _is_deep_colour(image):
+            return _decode_deep_colour(path, image)
+        if image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L"):
+            pixels = _decode_jpeg(path, image.mode)
+            if pixels is not None and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+                return pixels
+        ImageOps.exif_transpose(image, in_place=True)
+        return _from_pillow(image)
+
+
+def _decode_jpeg(path: Path, mode: str) -> Array | None:
+    """Decode strictly, as Pillow paints over damage. None if the file has a harmless quirk."""
+    try:
+        pixels: Array = simplejpeg.decode_jpeg(path.read_bytes(), "GRAY" if mode == "L" else mode)
+    except ValueError as error:
+        if _JPEG_DAMAGE.search(str(error)):
+            raise
+        return None
+    return pixels[..., 0] if mode == "L" else pixels
+
+
+def _decode_deep_colour(path: Path, image: Any) -> Array:
+    """Pillow keeps only the high byte of colour, which leaves 4 bits of a 12-bit camera's."""
+    if image.format == "TIFF" and image.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2:
+        import tifffile  # OpenCV scrambles separate planes
+
+        return np.moveaxis(tifffile.imread(path, key=0), 0, -1)
     bgr = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if bgr is None:
         raise VesselGraphError("its pixel data is damaged")
@@ -107,7 +133,7 @@ def _is_deep_colour(image: Any) -> bool:
     if image.mode not in ("RGB", "RGBA"):
         return False
     if image.format == "TIFF":
-        return bool(np.max(image.tag_v2[_TIFF_BITS_PER_SAMPLE]) > 8)
+        return bool(np.max(image.tag_v2[ExifTags.Base.BitsPerSample]) > 8)
     if image.format == "PPM":
         return bool(image.tile[0][0] == "ppm" and image.tile[0][3][-1] > 255)
     return image.format == "PNG" and ";16" in image.tile[0][3]
