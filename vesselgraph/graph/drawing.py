@@ -1,0 +1,65 @@
+"""A graph drawn back into pixels."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.codes import ARTERY, VEIN
+from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.kernel import kernel
+
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
+
+
+def to_masks(graph: VesselGraph) -> VesselMaps:
+    layers = draw_segments(graph, 1 << graph.segment_labels)
+    return VesselMaps(layers & (1 << ARTERY) > 0, layers & (1 << VEIN) > 0, layers > 0)
+
+
+def draw_mask(graph: VesselGraph, chosen: Bools) -> Bools:
+    """The pixels that the chosen segments cover."""
+    return draw_segments(graph, chosen).view(bool)
+
+
+def draw_segments(graph: VesselGraph, bits: Array) -> Array:
+    """A uint8 image in which every segment sets its `bits` over its whole width."""
+    canvas = np.zeros(graph.shape, np.uint8)
+    _stroke(canvas, graph.offsets, graph.point_coords, graph.point_widths, bits.astype(np.uint8))
+    return canvas
+
+
+@kernel
+def _stroke(canvas: Array, offsets: Ints, coords: Floats, widths: Floats, bits: Array) -> None:
+    for segment in range(len(bits)):
+        if bits[segment] == 0:
+            continue
+        start, last = offsets[segment], offsets[segment + 1] - 1
+        while start < last:
+            # A wide vessel is straight over a fraction of its width, so one stroke spans several
+            # points, and the work stays proportional to its area.
+            row, col, stop = coords[start, 0], coords[start, 1], start + 1
+            while stop < last and (
+                abs(coords[stop + 1, 0] - row) + abs(coords[stop + 1, 1] - col) < widths[start] / 3
+            ):
+                stop += 1
+            rise, run = coords[stop, 0] - row, coords[stop, 1] - col
+            # At half a pixel or more, a line has no holes.
+            near, far = max(widths[start] / 2, 0.5), max(widths[stop] / 2, 0.5)
+            reach, inverse = max(near, far), 1 / (rise * rise + run * run + 1e-12)
+            top = max(math.ceil(row + min(rise, 0.0) - reach), 0)
+            bottom = min(math.floor(row + max(rise, 0.0) + reach) + 1, canvas.shape[0])
+            left = max(math.ceil(col + min(run, 0.0) - reach), 0)
+            right = min(math.floor(col + max(run, 0.0) + reach) + 1, canvas.shape[1])
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    along = min(max(((y - row) * rise + (x - col) * run) * inverse, 0.0), 1.0)
+                    dy, dx = y - row - along * rise, x - col - along * run
+                    radius = near + along * (far - near)
+                    if dy * dy + dx * dx <= radius * radius:
+                        canvas[y, x] |= bits[segment]
+            start = stop

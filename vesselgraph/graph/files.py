@@ -1,0 +1,115 @@
+"""The graph file: a NumPy zip archive with a JSON header and no pickle (docs/formats.md)."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import zipfile
+import zlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vesselgraph.arrays import Array
+from vesselgraph.atomic import atomic_path
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.field import Field
+from vesselgraph.graph.invariants import check_arrays
+from vesselgraph.graph.scene import Scene
+from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
+
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
+
+SUFFIX = ".vgz"
+FORMAT = "vesselgraph"
+VERSION = 1
+
+
+def save(graph: VesselGraph, path: str | os.PathLike[str]) -> None:
+    check_arrays(graph)  # never write what `load` would refuse
+    members: dict[str, Any] = _members(graph)
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez(file, **members)
+
+
+def load(path: str | os.PathLike[str]) -> VesselGraph:
+    """Read a graph that `VesselGraph.save` wrote, in this or any earlier release."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                for name in archive.namelist()
+            }
+        return _from_members(members)
+    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise VesselGraphError(f"cannot read {path} as a vessel graph: {cause}") from error
+
+
+def same_content(first: VesselGraph, second: VesselGraph) -> bool:
+    """Whether two graphs would be saved as the same file."""
+    ours, theirs = _members(first), _members(second)
+    return ours.keys() == theirs.keys() and all(
+        (array.dtype, array.shape, array.tobytes())
+        == (theirs[name].dtype, theirs[name].shape, theirs[name].tobytes())
+        for name, array in ours.items()
+    )
+
+
+def _members(graph: VesselGraph) -> dict[str, Array]:
+    scene = graph.scene
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "shape": scene.shape,
+        "field_estimated": scene.field and scene.field.estimated,
+        "disc": scene.disc and dataclasses.astuple(scene.disc),
+        "fovea": scene.fovea,
+        "eye": scene.eye,
+        "modality": scene.modality,
+        "um_per_px": scene.um_per_px,
+        "quality": {name: float(value) for name, value in scene.quality.items()},
+        "provenance": dict(scene.provenance),
+    }
+    members = {name: getattr(graph, name) for name in ARRAYS}
+    if scene.field is not None:
+        members["field_flips"] = scene.field.flips
+    # Users' names go in the header, since a zip member cannot be called just anything.
+    for attribute in NAMED_ARRAYS:
+        named = getattr(graph, attribute)
+        header[attribute] = list(named)
+        members |= {f"{attribute}_{index}": array for index, array in enumerate(named.values())}
+    return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **members}
+
+
+def _from_members(members: dict[str, Array]) -> VesselGraph:
+    from vesselgraph.graph.model import VesselGraph
+
+    header = json.loads(members["header"].tobytes())
+    if header["format"] != FORMAT:
+        raise VesselGraphError(f"its format is {header['format']!r}")
+    if header["version"] > VERSION:
+        raise VesselGraphError(
+            f"it has format version {header['version']}, and this release reads up to {VERSION}; "
+            "upgrade vesselgraph"
+        )
+    shape, estimated = tuple(header["shape"]), header["field_estimated"]
+    scene = Scene(
+        shape,
+        field=None if estimated is None else Field(shape, members["field_flips"], estimated),
+        disc=header["disc"] and Disc(*header["disc"]),
+        **{
+            name: header[name]
+            for name in ("fovea", "eye", "modality", "um_per_px", "quality", "provenance")
+        },
+    )
+    arrays: dict[str, Any] = {name: members[name] for name in ARRAYS}
+    for attribute in NAMED_ARRAYS:
+        names = enumerate(header[attribute])
+        arrays[attribute] = {name: members[f"{attribute}_{index}"] for index, name in names}
+    graph = VesselGraph(scene, **arrays)
+    check_arrays(graph)
+    return graph

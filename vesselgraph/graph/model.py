@@ -1,0 +1,290 @@
+"""The vessel graph."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph import drawing, export, files, invariants, tables
+from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN
+from vesselgraph.graph.components import components
+from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.field import Field
+from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.scene import Scene
+from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VesselGraph:
+    """Vessel segments between typed nodes, as immutable flat arrays.
+
+    Segment `s` runs over points `offsets[s]:offsets[s + 1]`, from the position of its source
+    node to that of its target. It has two *ends*, numbered `2 * s` (source) and `2 * s + 1`
+    (target). A continuation is a pair of ends at one node that blood flows between.
+    """
+
+    scene: Scene
+    node_coords: Floats  # (nodes, 2)
+    node_kinds: Ints  # indices into KINDS
+    segment_nodes: Ints  # (segments, 2): source, target
+    segment_labels: Ints  # indices into LABELS
+    segment_confidence: Floats  # the probability that the label is right; 0 where unknown
+    offsets: Ints  # (segments + 1,)
+    point_coords: Floats  # (points, 2)
+    point_widths: Floats
+    point_measured: Bools  # False in junctions, tips and bridged gaps, where widths are filled in
+    pair_ends: Ints  # (continuations, 2): the upstream end, then the downstream one
+    pair_probability: Floats
+    pair_main: Bools
+    node_data: Mapping[str, Array] = dataclasses.field(default_factory=dict)
+    segment_data: Mapping[str, Array] = dataclasses.field(default_factory=dict)
+    point_data: Mapping[str, Array] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, (dtype, _) in ARRAYS.items():
+            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
+        for name in NAMED_ARRAYS:
+            named = {key: frozen(values) for key, values in getattr(self, name).items()}
+            object.__setattr__(self, name, named)
+
+    @classmethod
+    def from_paths(
+        cls,
+        scene: Scene,
+        node_coords: Floats,
+        segment_nodes: Ints,
+        offsets: Ints,
+        point_coords: Floats,
+        point_widths: Floats,
+    ) -> VesselGraph:
+        """Bare geometry: no labels, and no kinds or continuations until `find_continuations`."""
+        return cls(
+            scene,
+            node_coords=np.reshape(node_coords, (-1, 2)),
+            node_kinds=np.zeros(len(node_coords), np.int64),
+            segment_nodes=np.reshape(segment_nodes, (-1, 2)),
+            segment_labels=np.full(len(segment_nodes), UNKNOWN),
+            segment_confidence=np.zeros(len(segment_nodes)),
+            offsets=offsets,
+            point_coords=np.reshape(point_coords, (-1, 2)),
+            point_widths=point_widths,
+            point_measured=np.ones(len(point_coords), bool),
+            pair_ends=np.empty((0, 2), np.int64),
+            pair_probability=np.empty(0),
+            pair_main=np.empty(0, bool),
+        )
+
+    # What the image was
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scene.shape
+
+    @property
+    def disc(self) -> Disc | None:
+        return self.scene.disc
+
+    @cached_property
+    def field(self) -> Field:
+        """The field of view. Where none was given, it is the hull of the vessels."""
+        return self.scene.field or Field.around(self.point_coords, self.shape)
+
+    # Arrays derived on first use
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.node_coords)
+
+    @property
+    def n_segments(self) -> int:
+        return len(self.segment_nodes)
+
+    @property
+    def n_points(self) -> int:
+        return len(self.point_coords)
+
+    @property
+    def end_nodes(self) -> Ints:
+        """The node at each end."""
+        return self.segment_nodes.ravel()
+
+    @cached_property
+    def end_points(self) -> Ints:
+        """The index of the point at each end."""
+        return frozen(np.column_stack((self.offsets[:-1], self.offsets[1:] - 1)).ravel())
+
+    @cached_property
+    def node_degrees(self) -> Ints:
+        return frozen(np.bincount(self.end_nodes, minlength=self.n_nodes))
+
+    @cached_property
+    def point_segments(self) -> Ints:
+        """The segment of each point."""
+        return frozen(np.repeat(np.arange(self.n_segments), np.diff(self.offsets)))
+
+    @cached_property
+    def point_steps(self) -> Floats:
+        """The distance of each point from the one before it; 0 for the first of a segment."""
+        moves = self.point_coords[1:] - self.point_coords[:-1]
+        moves *= moves
+        steps = np.zeros(self.n_points)
+        steps[1:] = np.sqrt(moves[:, 0] + moves[:, 1])
+        steps[self.offsets[:-1]] = 0
+        return frozen(steps)
+
+    @cached_property
+    def segment_lengths(self) -> Floats:
+        return frozen(self.sum_by_segment(self.point_steps))
+
+    @cached_property
+    def segment_widths(self) -> Floats:
+        """The mean measured width of each segment, or its filled-in width where it has none."""
+        return frozen(self.mean_by_segment(self.point_widths))
+
+    @cached_property
+    def segment_trees(self) -> Ints:
+        """The tree of each segment: trees follow all continuations."""
+        return frozen(components(self.n_segments, self.pair_ends // 2))
+
+    @cached_property
+    def segment_vessels(self) -> Ints:
+        """The vessel of each segment: vessels follow only main continuations."""
+        return frozen(components(self.n_segments, self.pair_ends[self.pair_main] // 2))
+
+    def sum_by_segment(self, point_values: Array) -> Floats:
+        """Add up one value per point over each segment."""
+        sums: Floats = np.add.reduceat(point_values, self.offsets[:-1], dtype=np.float64)
+        return sums
+
+    def mean_by_segment(self, point_values: Array) -> Floats:
+        """Average over each segment's measured points, or over all of them where it has none."""
+        has_measured = self.sum_by_segment(self.point_measured) > 0
+        counted = self.point_measured | ~has_measured[self.point_segments]
+        return self.sum_by_segment(np.where(counted, point_values, 0)) / self.sum_by_segment(
+            counted
+        )
+
+    def path(self, segment: int) -> Floats:
+        """The `(row, col)` points of one segment, from source to target."""
+        return self.point_coords[self.offsets[segment] : self.offsets[segment + 1]]
+
+    # Tables, built anew on each request
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """By node id: row, col, kind, degree, and the named node arrays."""
+        return tables.nodes(self)
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """By segment id: source, target, label, confidence, length_px, width_px, vessel, tree."""
+        return tables.segments(self)
+
+    @property
+    def continuations(self) -> pd.DataFrame:
+        """One row a pair of ends: node, segment_a, end_a, segment_b, end_b, probability, main."""
+        return tables.continuations(self)
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """In path order: segment, row, col, width_px, measured, and the named point arrays."""
+        return tables.points(self)
+
+    # New graphs
+
+    def replace(self, **changes: Any) -> VesselGraph:
+        """A copy with other arrays or another scene. Nothing is checked: see `check`."""
+        return dataclasses.replace(self, **changes)
+
+    def with_data(
+        self,
+        *,
+        nodes: Mapping[str, Array] | None = None,
+        segments: Mapping[str, Array] | None = None,
+        points: Mapping[str, Array] | None = None,
+    ) -> VesselGraph:
+        """Attach named arrays, one row per node, segment or point. They are saved too."""
+        graph = self.replace(
+            node_data={**self.node_data, **(nodes or {})},
+            segment_data={**self.segment_data, **(segments or {})},
+            point_data={**self.point_data, **(points or {})},
+        )
+        invariants.check_named_arrays(graph)
+        return graph
+
+    def with_disc(self, disc: Disc | None) -> VesselGraph:
+        """Move the disc, and root the trees at it again. Ids may change."""
+        from vesselgraph.graph.trees import root_trees
+
+        return root_trees(self.replace(scene=self.scene.replace(disc=disc)))
+
+    def relabel(self, tree: int, label: str) -> VesselGraph:
+        """Give every segment of one tree a label, with full confidence."""
+        chosen = self.segment_trees == tree
+        if label not in LABELS:
+            raise VesselGraphError(f"label must be one of {LABELS}, not {label!r}")
+        if not chosen.any():
+            raise VesselGraphError(f"the graph has no tree {tree!r}")
+        return self.replace(
+            segment_labels=np.where(chosen, LABELS.index(label), self.segment_labels),
+            segment_confidence=np.where(chosen, label != "unknown", self.segment_confidence),
+        )
+
+    # Out of the library
+
+    def check(self) -> None:
+        """Raise VesselGraphError, naming the rule, if an invariant is broken."""
+        invariants.check(self)
+
+    def to_masks(self) -> VesselMaps:
+        """Draw the graph as bool masks. A crossing is in both `artery` and `vein`."""
+        return drawing.to_masks(self)
+
+    def to_networkx(self) -> nx.MultiGraph:
+        """A multigraph whose edge keys are segment ids. `from_networkx` reads it back."""
+        return export.to_networkx(self)
+
+    def to_skan(self) -> Any:
+        """A `skan.Skeleton` of the centrelines, drawn on the image's pixels."""
+        return export.to_skan(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole graph to one file, atomically. `vesselgraph.load` reads it."""
+        files.save(self, path)
+
+    def plot(self, image: Any = None, *, ax: Any = None) -> Any:
+        """Draw the graph, over an image (a path or an array) if given. Returns the axes."""
+        from vesselgraph.plot.overlay import plot_graph
+
+        return plot_graph(self, image, ax=ax)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, VesselGraph) and files.same_content(self, other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, so that arrays are read-only again in another process.
+        return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    def __repr__(self) -> str:
+        labels = np.bincount(self.segment_labels, minlength=len(LABELS))
+        return (
+            f"<VesselGraph {self.shape[0]}×{self.shape[1]}: {self.n_segments} segments "
+            f"({labels[ARTERY]} artery, {labels[VEIN]} vein, {labels[UNKNOWN]} unknown), "
+            f"{(self.node_kinds == BIFURCATION).sum()} bifurcations, "
+            f"{(self.node_kinds == CROSSING).sum()} crossings, "
+            f"{self.segment_trees.max(initial=-1) + 1} trees, "
+            f"{'with' if self.disc else 'no'} disc>"
+        )

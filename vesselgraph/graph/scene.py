@@ -1,0 +1,60 @@
+"""What a graph knows about the image that it came from."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.field import Field
+
+EYES = ("left", "right")
+MODALITIES = ("colour", "grey")
+# From adaptive optics to thumbnails. A size given in millimetres or nanometres falls outside.
+PLAUSIBLE_UM_PER_PX = (0.5, 100.0)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Everything besides the vessels that measuring needs. What is not known is None.
+
+    `quality` holds image quality measures by name. `provenance` holds what made the graph
+    (method, options, version, weights), as JSON values.
+    """
+
+    shape: tuple[int, int]
+    field: Field | None = None
+    disc: Disc | None = None
+    fovea: tuple[float, float] | None = None
+    eye: str | None = None
+    modality: str | None = None
+    um_per_px: float | None = None
+    quality: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    provenance: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", (int(self.shape[0]), int(self.shape[1])))
+        if self.fovea is not None:
+            object.__setattr__(self, "fovea", (float(self.fovea[0]), float(self.fovea[1])))
+        if self.field is not None and self.field.shape != self.shape:
+            raise VesselGraphError(
+                f"the field of view has shape {self.field.shape}, but the image {self.shape}"
+            )
+        if self.disc is not None and not isinstance(self.disc, Disc):
+            raise VesselGraphError(f"disc must be a Disc(row, col, radius), not {self.disc!r}")
+        if self.eye not in (None, *EYES):
+            raise VesselGraphError(f"eye must be one of {EYES}, not {self.eye!r}")
+        if self.modality not in (None, *MODALITIES):
+            raise VesselGraphError(f"modality must be one of {MODALITIES}, not {self.modality!r}")
+        if self.um_per_px is not None:
+            object.__setattr__(self, "um_per_px", float(self.um_per_px))
+            low, high = PLAUSIBLE_UM_PER_PX
+            if not low <= self.um_per_px <= high:
+                raise VesselGraphError(
+                    f"um_per_px={self.um_per_px:g} is not a plausible pixel size: "
+                    f"give micrometres per pixel, between {low:g} and {high:g}"
+                )
+
+    def replace(self, **changes: Any) -> "Scene":
+        return dataclasses.replace(self, **changes)

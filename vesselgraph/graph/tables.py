@@ -1,0 +1,71 @@
+"""A graph as pandas tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vesselgraph.arrays import Array
+from vesselgraph.graph.codes import KINDS, LABELS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from vesselgraph.graph.model import VesselGraph
+
+SIDES = ("source", "target")
+COLUMNS = {
+    "node": ("row", "col", "kind", "degree"),
+    "segment": (*SIDES, "label", "confidence", "length_px", "width_px", "vessel", "tree"),
+    "point": ("segment", "row", "col", "width_px", "measured"),
+}
+
+
+def nodes(graph: VesselGraph) -> pd.DataFrame:
+    values = (*graph.node_coords.T, np.array(KINDS)[graph.node_kinds], graph.node_degrees)
+    return _table("node", values, graph.node_data)
+
+
+def segments(graph: VesselGraph) -> pd.DataFrame:
+    values = (
+        *graph.segment_nodes.T,
+        np.array(LABELS)[graph.segment_labels],
+        graph.segment_confidence,
+        graph.segment_lengths,
+        graph.segment_widths,
+        graph.segment_vessels,
+        graph.segment_trees,
+    )
+    return _table("segment", values, graph.segment_data)
+
+
+def points(graph: VesselGraph) -> pd.DataFrame:
+    values = (graph.point_segments, *graph.point_coords.T, graph.point_widths, graph.point_measured)
+    return _table("point", values, graph.point_data)
+
+
+def continuations(graph: VesselGraph) -> pd.DataFrame:
+    import pandas as pd
+
+    upstream, downstream = graph.pair_ends.T
+    return pd.DataFrame(
+        {
+            "node": graph.end_nodes[upstream],
+            "segment_a": upstream // 2,
+            "end_a": np.array(SIDES)[upstream % 2],
+            "segment_b": downstream // 2,
+            "end_b": np.array(SIDES)[downstream % 2],
+            "probability": graph.pair_probability,
+            "main": graph.pair_main,
+        }
+    )
+
+
+def _table(element: str, values: tuple[Array, ...], named: Mapping[str, Array]) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = dict(zip(COLUMNS[element], values, strict=True))
+    extra = {name: array if array.ndim == 1 else list(array) for name, array in named.items()}
+    return pd.DataFrame(columns | extra).rename_axis(element)
