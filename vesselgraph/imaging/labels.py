@@ -91,8 +91,7 @@ def _name(source: LabelSource) -> str:
 
 def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> VesselGraphError:
     return VesselGraphError(
-        f"cannot tell what these labels mean: {cause}. "
-        f"Say which with scheme= (--scheme): {' or '.join(choices)}"
+        f"cannot tell what these labels mean: {cause}. Set the scheme to {' or '.join(choices)}"
     )
 
 
@@ -237,9 +236,14 @@ def _from_colours(codes: Array) -> VesselMaps:
 
 
 def _green_crossings(codes: Array) -> Bools:
-    """The green patches that touch both red and blue, and are short or mostly hemmed in by them."""
+    """The green patches that touch both red and blue, and are short or mostly hemmed in by them.
+
+    Where white marks what is uncertain, a long green patch is two vessels that overlap.
+    """
+    green = codes == GREEN
+    has_white = np.count_nonzero(codes == WHITE) > 0.02 * np.count_nonzero(green)
     crossings = np.zeros(codes.shape, dtype=bool)
-    _, patches, boxes, _ = cv2.connectedComponentsWithStats((codes == GREEN).view(np.uint8))
+    _, patches, boxes, _ = cv2.connectedComponentsWithStats(green.view(np.uint8))
     for number, (left, top, width, height, _) in enumerate(boxes[1:], start=1):
         window = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
         patch = (patches[window] == number).view(np.uint8)
@@ -247,6 +251,6 @@ def _green_crossings(codes: Array) -> Bools:
         if RED in outline and BLUE in outline:
             thickness = 2 * cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5).max()
             is_short = np.hypot(width, height) <= _LONGEST_CROSSING * thickness
-            if is_short or np.count_nonzero(outline) > outline.size / 2:
+            if has_white or is_short or np.count_nonzero(outline) > outline.size / 2:
                 crossings[window] |= patch.view(bool)
     return crossings

@@ -1,0 +1,79 @@
+"""Junction F1."""
+
+from typing import Any
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.codes import BIFURCATION, CROSSING, KINDS
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.metrics.score import Scores, ratio
+from vesselgraph.metrics.segmentation import require_same_shape, tolerance
+
+JUNCTION_KINDS = (BIFURCATION, CROSSING)
+
+
+def junction_f1(
+    predicted: VesselGraph, reference: VesselGraph | Any, *, tolerance_px: float | None = None
+) -> Scores:
+    """`junction_f1`, `junction_precision`, `junction_recall`; also `_bifurcation` and `_crossing`.
+
+    Junctions are matched one to one within the tolerance, as many as can be. With no suffix the
+    kind is ignored. `reference` is a graph, or a table with columns row, col and kind.
+    """
+    if isinstance(reference, VesselGraph):
+        require_same_shape(predicted.shape, reference.shape)
+    (coords, kinds), (true_coords, true_kinds) = junctions_of(predicted), junctions_of(reference)
+    near = close_pairs(coords, true_coords, tolerance(predicted.shape, tolerance_px))
+    scores = Scores()
+    for suffix, wanted in {
+        "": JUNCTION_KINDS,
+        **{f"_{KINDS[k]}": k for k in JUNCTION_KINDS},
+    }.items():
+        said, truth = np.isin(kinds, wanted), np.isin(true_kinds, wanted)
+        pairs = near[said[near["i"]] & truth[near["j"]]]
+        hits = np.count_nonzero(match_one_to_one(pairs["i"], pairs["j"], len(kinds)) >= 0)
+        needs = "a junction of the kind"
+        scores[f"junction_f1{suffix}"] = ratio(2 * hits, said.sum() + truth.sum(), needs)
+        scores[f"junction_precision{suffix}"] = ratio(hits, said.sum(), f"{needs}, predicted")
+        scores[f"junction_recall{suffix}"] = ratio(hits, truth.sum(), f"{needs} in the reference")
+    return scores
+
+
+def junctions_of(source: VesselGraph | Any) -> tuple[Floats, Ints]:
+    """The positions and kinds of a graph's or a table's bifurcations and crossings."""
+    if isinstance(source, VesselGraph):
+        coords, kinds = source.node_coords, source.node_kinds
+    else:
+        try:
+            coords = np.column_stack((source["row"], source["col"])).astype(np.float64)
+            kinds = np.array([KINDS.index(str(kind).strip().lower()) for kind in source["kind"]])
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise VesselGraphError(
+                f"a junction table needs numbers under row and col, and one of {KINDS} under kind"
+            ) from error
+        if not np.isfinite(coords).all():
+            raise VesselGraphError("the junction table has an empty row or col")
+    chosen = np.isin(kinds, JUNCTION_KINDS)
+    return coords[chosen], kinds[chosen].astype(np.int64)
+
+
+def close_pairs(first: Floats, second: Floats, reach: float) -> Array:
+    """Records of `i`, `j` and their distance `v`, for all points within `reach` of each other."""
+    from scipy.spatial import KDTree
+
+    ours, theirs = (KDTree(p, balanced_tree=False, compact_nodes=False) for p in (first, second))
+    pairs: Array = ours.sparse_distance_matrix(theirs, reach, output_type="ndarray")
+    return pairs
+
+
+def match_one_to_one(first: Ints, second: Ints, count: int) -> Ints:
+    """The largest matching among pairs: a partner for each of `count` first items, or -1."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    places = first.astype(np.int32), second.astype(np.int32)
+    allowed = csr_array((np.ones(len(first), bool), places), (count, second.max(initial=0) + 1))
+    partners: Ints = maximum_bipartite_matching(allowed, perm_type="column")
+    return partners
