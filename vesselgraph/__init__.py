@@ -1,1 +1,79 @@
 """Turn a retinal image into a typed vessel graph, and measure it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.version import __version__
+
+if TYPE_CHECKING:
+    from vesselgraph import biomarkers, graph, imaging, labelling, metrics, plot, tracing
+    from vesselgraph.biomarkers import measure
+    from vesselgraph.cohort import analyze_cohort
+    from vesselgraph.graph.disc import Disc
+    from vesselgraph.graph.export import from_networkx
+    from vesselgraph.graph.files import load
+    from vesselgraph.graph.maps import VesselMaps
+    from vesselgraph.graph.model import VesselGraph
+    from vesselgraph.imaging.images import read_image
+    from vesselgraph.imaging.labels import read_labels
+    from vesselgraph.methods.analyze import analyze
+    from vesselgraph.methods.masks import from_masks, from_skan
+    from vesselgraph.metrics import compare
+    from vesselgraph.network.inference import predict_maps
+
+# Each name is imported on first use, so that work on masks never pays for torch or pandas.
+_HOMES = {
+    "Disc": "graph.disc",
+    "VesselGraph": "graph.model",
+    "VesselMaps": "graph.maps",
+    "analyze": "methods.analyze",
+    "analyze_cohort": "cohort",
+    "compare": "metrics",
+    "from_masks": "methods.masks",
+    "from_networkx": "graph.export",
+    "from_skan": "methods.masks",
+    "load": "graph.files",
+    "measure": "biomarkers",
+    "predict_maps": "network.inference",
+    "read_image": "imaging.images",
+    "read_labels": "imaging.labels",
+}
+
+__all__ = [
+    "Disc",
+    "VesselGraph",
+    "VesselGraphError",
+    "VesselMaps",
+    "__version__",
+    "analyze",
+    "analyze_cohort",
+    "biomarkers",
+    "compare",
+    "from_masks",
+    "from_networkx",
+    "from_skan",
+    "graph",
+    "imaging",
+    "labelling",
+    "load",
+    "measure",
+    "metrics",
+    "plot",
+    "predict_maps",
+    "read_image",
+    "read_labels",
+    "tracing",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

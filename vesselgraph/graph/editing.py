@@ -1,0 +1,243 @@
+"""Structural edits. Each carries labels, named arrays and surviving continuations along.
+
+None of them types nodes again: finish with `trees.root_trees` or `tracing.find_continuations`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.components import best_of_each, spanning_forest
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.scene import Scene
+from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
+from vesselgraph.kernel import kernel
+
+
+def select_segments(graph: VesselGraph, keep: Bools) -> VesselGraph:
+    """Keep the chosen segments, and the nodes that they use."""
+    kept = np.flatnonzero(keep)
+    if len(kept) == graph.n_segments:
+        return graph
+    ends = np.column_stack((2 * kept, 2 * kept + 1))
+    points, offsets = spans(*graph.end_points[ends].T)
+    return _rebuild(graph, kept, ends, graph.segment_nodes[kept], points, offsets)
+
+
+def drop_unused_nodes(graph: VesselGraph) -> VesselGraph:
+    used = graph.node_degrees > 0
+    renumbered = (np.cumsum(used) - 1)[graph.segment_nodes]
+    return graph.replace(**_take(graph, "node", np.flatnonzero(used)), segment_nodes=renumbered)
+
+
+def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
+    """Swap source and target of the chosen segments."""
+    ends = np.arange(2 * graph.n_segments).reshape(-1, 2) ^ flip[:, None]
+    points, offsets = spans(*graph.end_points[ends].T)
+    return _rebuild(graph, np.arange(len(ends)), ends, graph.end_nodes[ends], points, offsets)
+
+
+def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
+    """Shrink the chosen segments to nodes at their middles. One that closes a loop stays."""
+    candidates = np.flatnonzero(chosen)
+    if not len(candidates):
+        return graph
+    groups, joins = spanning_forest(graph.n_nodes, graph.segment_nodes[candidates])
+    sums = np.column_stack([np.bincount(groups, axis) for axis in graph.node_coords.T])
+    first = np.unique(groups, return_index=True)[1]
+    keep = np.ones(graph.n_segments, bool)
+    keep[candidates[joins]] = False
+    merged = graph.replace(
+        node_coords=(sums / np.bincount(groups)[:, None])[groups],
+        segment_nodes=first[groups][graph.segment_nodes],
+    )
+    return select_segments(merged, keep)
+
+
+def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGraph:
+    """Join the two segments at each (chosen) node of degree two. A ring keeps one node.
+
+    A joined segment takes the label and named arrays of its longest piece.
+    """
+    ends = np.flatnonzero((chosen & (graph.node_degrees == 2))[graph.end_nodes])
+    if not len(ends):
+        return graph
+    one, other = ends[np.argsort(graph.end_nodes[ends], kind="stable")].reshape(-1, 2).T
+    partner = np.full(2 * graph.n_segments, -1)
+    partner[one], partner[other] = other, one
+    entries, chains = _chain(partner)
+    opens = np.diff(chains, prepend=-1) != 0
+    closes = np.append(opens[1:], True)
+    # A later piece leaves out the point that it shares with the piece before it.
+    starts = graph.end_points[entries] + ~opens * (1 - 2 * (entries % 2))
+    points, offsets = spans(starts, graph.end_points[entries ^ 1])
+    outer = np.column_stack((entries[opens], entries[closes] ^ 1))
+    longest = entries[best_of_each(chains, graph.segment_lengths[entries // 2])] // 2
+    offsets = np.append(offsets[:-1][opens], len(points))
+    return _rebuild(graph, longest, outer, graph.end_nodes[outer], points, offsets)
+
+
+def split_segments(
+    graph: VesselGraph, points: Ints, nodes: Ints, coords: Floats, clearance: Floats
+) -> tuple[VesselGraph, Ints]:
+    """Cut segments at distinct interior `points`, at new nodes `nodes` placed at `coords[nodes]`.
+
+    The new nodes are numbered from `graph.n_nodes`. Points within `clearance` pixels of a cut
+    stop counting as measured. The two sides of each cut continue into each other, and their
+    ends are returned too, as an array of shape (cuts, 2).
+    """
+    segments = graph.point_segments[points]
+    spacing = graph.segment_lengths[segments] / (np.diff(graph.offsets)[segments] - 1)
+    reach = (clearance / np.maximum(spacing, 0.1)).astype(np.int64)
+    measured = graph.point_measured.copy()
+    first, last = graph.end_points.reshape(-1, 2)[segments].T
+    measured[spans(np.maximum(points - reach, first), np.minimum(points + reach, last))[0]] = False
+
+    all_ends, cuts = np.arange(2 * graph.n_segments), np.full(len(points), -1)
+    bounds = np.concatenate((graph.end_points, points, points))
+    order = np.argsort(bounds, kind="stable")
+    pieces = bounds[order].reshape(-1, 2)
+    old_ends = np.concatenate((all_ends, cuts, cuts))[order].reshape(-1, 2)
+    end_nodes = np.concatenate((graph.end_nodes, np.tile(graph.n_nodes + nodes, 2)))[order]
+    sides = np.argsort(order)[len(all_ends) :].reshape(2, -1).T
+
+    def padded(array: Array) -> Array:
+        blank = np.nan if array.dtype.kind == "f" else np.zeros((), array.dtype)
+        return np.concatenate((array, np.full((len(coords), *array.shape[1:]), blank, array.dtype)))
+
+    grown = graph.replace(
+        node_coords=np.concatenate((graph.node_coords, coords)),
+        node_kinds=padded(graph.node_kinds),
+        node_data={name: padded(array) for name, array in graph.node_data.items()},
+        point_measured=measured,
+    )
+    split = _rebuild(
+        grown,
+        graph.point_segments[pieces[:, 0]],
+        old_ends,
+        end_nodes.reshape(-1, 2),
+        *spans(*pieces.T),
+    )
+    return add_continuations(split, sides, np.ones(len(sides))), sides
+
+
+def add_continuations(graph: VesselGraph, ends: Ints, probability: Floats) -> VesselGraph:
+    """Add pairs of ends, none of them main until the trees are rooted."""
+    return graph.replace(
+        pair_ends=np.concatenate((graph.pair_ends, ends)),
+        pair_probability=np.concatenate((graph.pair_probability, probability)),
+        pair_main=np.concatenate((graph.pair_main, np.zeros(len(ends), bool))),
+    )
+
+
+def select_continuations(graph: VesselGraph, keep: Bools) -> VesselGraph:
+    return graph.replace(**_take(graph, "pair", np.flatnonzero(keep)))
+
+
+def resample(graph: VesselGraph, points: Ints, offsets: Ints, **changes: Any) -> VesselGraph:
+    """Give every segment new points, each a copy of one of `points` apart from `changes`."""
+    return graph.replace(**_take(graph, "point", points) | changes, offsets=offsets)
+
+
+def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
+    """Put graphs of one image side by side, unconnected. They must have the same named arrays."""
+    if len(graphs) == 1:
+        return graphs[0]
+    parts: dict[str, list[Array]] = {name: [] for name in ARRAYS}
+    nodes = segments = points = 0
+    for graph in graphs:
+        shifts = {"segment_nodes": nodes, "pair_ends": 2 * segments}
+        for name in ARRAYS.keys() - {"offsets"}:
+            array = getattr(graph, name)
+            parts[name].append(array + shifts[name] if name in shifts else array)
+        parts["offsets"].append(graph.offsets[:-1] + points)
+        nodes += graph.n_nodes
+        segments += graph.n_segments
+        points += graph.n_points
+    parts["offsets"].append(np.array([points]))
+    named = {
+        attribute: {
+            name: np.concatenate([getattr(graph, attribute)[name] for graph in graphs])
+            for name in getattr(graphs[0], attribute)
+        }
+        for attribute in NAMED_ARRAYS
+    }
+    return graphs[0].replace(**{name: np.concatenate(parts[name]) for name in ARRAYS}, **named)
+
+
+def rescale(
+    graph: VesselGraph, scale: float, origin: tuple[float, float], scene: Scene
+) -> VesselGraph:
+    """Move a graph into another image, where a point lies at `origin + scale * (row, col)`."""
+    return graph.replace(
+        scene=scene,
+        node_coords=graph.node_coords * scale + origin,
+        point_coords=graph.point_coords * scale + origin,
+        point_widths=graph.point_widths * scale,
+    )
+
+
+def spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    """All indices from each `first` to its `last`, up or down, and where each run starts."""
+    offsets = np.zeros(len(first) + 1, np.int64)
+    np.cumsum(np.abs(last - first) + 1, out=offsets[1:])
+    steps = np.repeat(np.sign(last - first), np.diff(offsets))
+    steps[offsets[:-1]] = first - np.append(0, last[:-1])[: len(first)]
+    return np.cumsum(steps), offsets
+
+
+def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
+    taken: dict[str, Any] = {
+        name: getattr(graph, name).take(rows, axis=0)
+        for name, (_, owner) in ARRAYS.items()
+        if owner == element
+    }
+    if (attribute := f"{element}_data") in NAMED_ARRAYS:
+        named = getattr(graph, attribute)
+        taken[attribute] = {name: array.take(rows, axis=0) for name, array in named.items()}
+    return taken
+
+
+def _rebuild(
+    graph: VesselGraph, segments: Ints, ends: Ints, nodes: Ints, points: Ints, offsets: Ints
+) -> VesselGraph:
+    """New segments from rows of the old graph. `ends` holds the old end of each new one, or -1."""
+    used = np.zeros(graph.n_nodes, bool)
+    used[nodes] = True
+    new_ends = np.full(2 * graph.n_segments + 1, -1)
+    new_ends[ends.ravel()] = np.arange(ends.size)
+    pairs = new_ends[graph.pair_ends]
+    alive = np.flatnonzero((pairs[:, 0] >= 0) & (pairs[:, 1] >= 0))
+    arrays = (
+        _take(graph, "node", np.flatnonzero(used))
+        | _take(graph, "segment", segments)
+        | _take(graph, "point", points)
+        | _take(graph, "pair", alive)
+        | {"segment_nodes": (np.cumsum(used) - 1)[nodes], "pair_ends": pairs[alive]}
+    )
+    arrays["point_coords"][offsets[:-1]] = graph.node_coords[nodes[:, 0]]
+    arrays["point_coords"][offsets[1:] - 1] = graph.node_coords[nodes[:, 1]]
+    return VesselGraph(graph.scene, offsets=offsets, **arrays)
+
+
+@kernel
+def _chain(partner: Ints) -> tuple[Ints, Ints]:
+    """The end by which each piece is entered, chain after chain, and the chain of each piece."""
+    entries = np.empty(len(partner) // 2, np.int64)
+    chains = np.empty(len(partner) // 2, np.int64)
+    seen = np.zeros(len(partner) // 2, np.int64)
+    count = chain = 0
+    for rings in range(2):
+        for start in range(len(partner)):
+            if seen[start // 2] or (partner[start] >= 0 and not rings):
+                continue
+            end = start
+            while end >= 0 and not seen[end // 2]:
+                seen[end // 2] = 1
+                entries[count], chains[count] = end, chain
+                count += 1
+                end = partner[end ^ 1]
+            chain += 1
+    return entries, chains

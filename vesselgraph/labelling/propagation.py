@@ -1,0 +1,30 @@
+"""Labels spread through bifurcations and crossings."""
+
+import numpy as np
+
+from vesselgraph.arrays import Floats
+from vesselgraph.graph.components import components
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.labelling.voting import elect, label_signs
+
+
+def propagate_labels(
+    graph: VesselGraph,
+    *,
+    weights: Floats | None = None,
+    main_only: bool = False,
+    min_probability: float = 0.0,
+) -> VesselGraph:
+    """Give all segments that continue into each other the label of their majority.
+
+    A segment votes with its weight (its length by default), times how far its confidence lies
+    above one half. Unknown segments abstain and take the result. Labels spread over whole trees,
+    or with `main_only` over vessels, and only through continuations of `min_probability` or more.
+    """
+    followed = (graph.pair_main | (not main_only)) & (graph.pair_probability >= min_probability)
+    groups = components(graph.n_segments, graph.pair_ends[followed] // 2)
+    votes = label_signs(graph) * (graph.segment_lengths if weights is None else weights)
+    margins = votes * np.maximum(2 * graph.segment_confidence - 1, 1e-6)
+    return elect(
+        graph, np.bincount(groups, margins)[groups], np.bincount(groups, np.abs(votes))[groups]
+    )

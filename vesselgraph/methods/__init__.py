@@ -1,0 +1,1 @@
+"""Recipes that turn an image, or masks, into a graph."""

@@ -1,0 +1,33 @@
+"""An image read into its pixels and the scene that a method starts from."""
+
+from typing import Any
+
+from vesselgraph.arrays import Array
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.field import Field
+from vesselgraph.graph.scene import Scene
+from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.images import ImageSource, read_image
+from vesselgraph.imaging.quality import image_quality
+
+
+def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[Array, Scene]:
+    """Find the field and the quality. What the caller knows overrides what the file states."""
+    picture = read_image(image)
+    pixels = picture.pixels
+    shape = pixels.shape[0], pixels.shape[1]
+    if fov is not None and fov.shape != shape:
+        raise VesselGraphError(f"the shapes differ: fov is {fov.shape}, image is {shape}")
+    field = find_field(pixels) if fov is None else fov > 0.5
+    if not field.any():
+        raise VesselGraphError(
+            "this is not a retina: the picture is blank inside its field of view"
+        )
+    stated = {
+        "modality": "grey" if pixels.ndim == 2 else "colour",
+        "eye": picture.eye,
+        "um_per_px": picture.um_per_px,
+    }
+    stated |= {name: value for name, value in known.items() if value is not None}
+    quality = image_quality(pixels, field)
+    return pixels, Scene(shape, field=Field.from_mask(field), quality=quality, **stated)

@@ -1,0 +1,96 @@
+"""A graph drawn over its image."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.codes import KINDS, LABELS
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.imaging.images import read_image
+
+LABEL_COLOURS = {"unknown": (200, 200, 200), "artery": (255, 40, 40), "vein": (40, 110, 255)}
+KIND_COLOURS = {"bifurcation": (255, 230, 0), "crossing": (0, 255, 160), "root": (255, 255, 255)}
+DISC_COLOUR = (255, 255, 255)
+_SUBPIXEL_BITS = 4
+
+
+def render_overlay(
+    graph: VesselGraph, pixels: Array | None = None, *, max_side: int = 1200
+) -> Array:
+    """The overlay as an RGB array `max_side` long. `pixels` may be a reduced copy of the image."""
+    scale = max_side / max(graph.shape)
+    size = [max(round(side * scale), 1) for side in graph.shape[::-1]]
+    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    if pixels is not None:
+        shrunk = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else None)
+        canvas[:] = np.atleast_3d(cv2.convertScaleAbs(shrunk, alpha=0.7))
+
+    def fixed(coords: Floats) -> Array:
+        scaled = (coords[..., ::-1] + 0.5) * scale - 0.5
+        return np.rint(scaled * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+    def circle(centre: Floats, radius: float, colour: tuple[int, ...], thickness: int) -> None:
+        fixed_radius = round(radius * 2**_SUBPIXEL_BITS)
+        cv2.circle(
+            canvas, fixed(centre), fixed_radius, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS
+        )
+
+    points = fixed(graph.point_coords)
+    thicknesses = np.maximum(np.rint(0.5 * scale * graph.segment_widths), 1).astype(int)
+    for segment, path in enumerate(np.split(points, graph.offsets[1:])[:-1]):
+        colour = LABEL_COLOURS[LABELS[graph.segment_labels[segment]]]
+        sparse = np.concatenate((path[:-1:3], path[-1:]))
+        cv2.polylines(
+            canvas, [sparse], False, colour, thicknesses[segment], cv2.LINE_AA, _SUBPIXEL_BITS
+        )
+    for kind, colour in KIND_COLOURS.items():
+        for centre in graph.node_coords[graph.node_kinds == KINDS.index(kind)]:
+            circle(centre, max_side / 400, colour, cv2.FILLED)
+    if disc := graph.disc:
+        circle(np.array((disc.row, disc.col)), disc.radius * scale, DISC_COLOUR, 1)
+    return canvas
+
+
+def plot_graph(graph: VesselGraph, image: Any = None, *, ax: Any = None) -> Any:
+    """Draw segments by label, junctions by kind and the disc on matplotlib axes, in image pixels."""
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import Circle
+
+    ax = image_axes(graph, image, ax)
+    widths = graph.segment_widths * 400 / max(graph.shape)
+    for code, label in enumerate(LABELS):
+        if len(chosen := np.flatnonzero(graph.segment_labels == code)):
+            paths = [graph.path(segment)[:, ::-1] for segment in chosen]
+            colour = np.divide(LABEL_COLOURS[label], 255)
+            ax.add_collection(
+                LineCollection(
+                    paths, colors=[colour], linewidths=0.4 + widths[chosen] / 2, label=label
+                )
+            )
+    for kind, rgb in KIND_COLOURS.items():
+        if len(coords := graph.node_coords[graph.node_kinds == KINDS.index(kind)]):
+            ax.scatter(*coords.T[::-1], s=9, color=np.divide(rgb, 255), label=kind, zorder=3)
+    if disc := graph.disc:
+        ax.add_patch(Circle((disc.col, disc.row), disc.radius, fill=False, color="white"))
+    if graph.n_segments:
+        ax.legend(loc="lower right", fontsize="x-small", facecolor="0.2", labelcolor="white")
+    return ax
+
+
+def image_axes(graph: VesselGraph, image: Any = None, ax: Any = None) -> Any:
+    """Axes (new ones unless given) that show the image, or black, in the graph's coordinates."""
+    pixels = np.zeros((1, 1), np.uint8) if image is None else read_image(image).pixels
+    if image is not None and pixels.shape[:2] != graph.shape:
+        raise VesselGraphError(f"the image is {pixels.shape[:2]}, but the graph's {graph.shape}")
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=(9, 9), layout="constrained")[1]
+    height, width = graph.shape
+    ax.imshow(pixels, cmap="gray", vmin=0, vmax=255, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    ax.autoscale(False)
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,189 @@
+"""Pixel paths to smooth sub-pixel centrelines, with widths along their normals."""
+
+import math
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.kernel import kernel
+from vesselgraph.tracing.sampling import Levels, edge_distance, inscribed_radius
+
+# Wiggles shorter than about six times this length are noise of the pixel grid.
+SMOOTHING_WIDTHS = 0.6
+SMOOTHING_PX = 2.0
+TIP, RING = 0.0, -1.0  # in place of a junction's radius
+
+
+def refine_centrelines(graph: VesselGraph, vessels: Levels, node_radii: Floats) -> VesselGraph:
+    """Centre each path between the vessel's edges, smooth it, and measure its widths.
+
+    Points in a junction or at a tip are marked as not measured, and laid on a straight line.
+    A tip ends at the centre of its round cap, or at the frame.
+    """
+    degrees = graph.node_degrees
+    end_radii = np.where(degrees >= 3, node_radii, np.where(degrees == 1, TIP, RING))
+    profile = np.empty((graph.n_points, 3))
+    measured = np.zeros(graph.n_points, bool)
+    scratch = np.empty((4, np.diff(graph.offsets).max(initial=0) + 2))
+    _refine(
+        *vessels,
+        graph.offsets,
+        graph.point_coords,
+        end_radii[graph.end_nodes],
+        profile,
+        measured,
+        scratch,
+    )
+    node_coords = graph.node_coords.copy()
+    node_coords[graph.end_nodes] = profile[graph.end_points, :2]
+    profile[graph.end_points, :2] = node_coords[graph.end_nodes]
+    return graph.replace(
+        node_coords=node_coords,
+        point_coords=profile[:, :2],
+        point_widths=profile[:, 2],
+        point_measured=measured,
+    )
+
+
+@kernel
+def _refine(
+    values: Array,
+    half: float,
+    offsets: Ints,
+    coords: Floats,
+    end_radii: Floats,
+    profile: Floats,
+    measured: Bools,
+    scratch: Floats,
+) -> None:
+    for segment in range(len(offsets) - 1):
+        start, stop = offsets[segment], offsets[segment + 1]
+        path, found, valid = coords[start:stop], profile[start:stop], measured[start:stop]
+        count = stop - start
+        thinnest, widest = 1e9, 0.0
+        for quarter in range(1, 4):
+            row, col = path[count * quarter // 4, 0], path[count * quarter // 4, 1]
+            radius = inscribed_radius(values, half, int(row + 0.5), int(col + 0.5))
+            thinnest, widest = min(thinnest, radius), max(widest, radius)
+        _cross_sections(values, half, path, thinnest, widest, found, valid)
+
+        head = _blurred_points(found, valid, 0, 1, end_radii[2 * segment], thinnest)
+        tail = _blurred_points(found, valid, count - 1, -1, end_radii[2 * segment + 1], thinnest)
+        trusted = head + tail < count
+        if not trusted:
+            head = tail = 1
+        for point in range(count):
+            inner = head <= point < count - tail
+            valid[point] &= trusted and inner
+            scratch[0, point] = 1.0 if valid[point] else 0.05 if inner and trusted else 1e-5
+            if not trusted:
+                found[point, 0], found[point, 1] = path[point, 0], path[point, 1]
+                found[point, 2], scratch[0, point] = 2 * thinnest, 1.0
+        _smooth(found, max(SMOOTHING_PX, SMOOTHING_WIDTHS * 2 * thinnest) ** 4, scratch)
+
+        for side in range(2):
+            end, step = side * (count - 1), 1 - 2 * side
+            blurred = tail if side else head
+            anchor = end + step * blurred
+            row, col, width = found[anchor, 0], found[anchor, 1], max(found[anchor, 2], 0.5)
+            rise, run = path[end, 0] - row, path[end, 1] - col
+            if end_radii[2 * segment + side] == TIP and trusted and head + tail + 2 < count:
+                rise, run = row - found[anchor + step, 0], col - found[anchor + step, 1]
+                norm = math.sqrt(rise * rise + run * run) + 1e-9
+                rise, run, far = rise / norm, run / norm, 1.5 * blurred + width
+                reach = edge_distance(values, half, row, col, rise, run, 0.0, far)
+                reach = max(reach - width / 2 if reach > 0 else -reach, 0.2 * blurred)
+                rise, run = rise * reach, run * reach
+            for away in range(1, blurred + 1):
+                found[anchor - step * away, 0] = row + rise * away / blurred
+                found[anchor - step * away, 1] = col + run * away / blurred
+                found[anchor - step * away, 2] = width
+        for point in range(count):
+            found[point, 2] = max(found[point, 2], 0.5)
+
+
+@kernel
+def _cross_sections(
+    values: Array,
+    half: float,
+    path: Floats,
+    thinnest: float,
+    widest: float,
+    found: Floats,
+    valid: Bools,
+) -> None:
+    """Centre and width between the two edges, where both are found about as far from the path."""
+    count, reach = len(path), int(2.5 + 1.5 * thinnest)
+    near, far, width = max(thinnest - 0.75, 0.0), 2 * widest + 4, 2 * thinnest
+    for point in range(count):
+        before, after = max(point - reach, 0), min(point + reach, count - 1)
+        run, rise = path[before, 0] - path[after, 0], path[after, 1] - path[before, 1]
+        norm = 1 / (math.sqrt(rise * rise + run * run) + 1e-9)
+        rise, run, row, col = rise * norm, run * norm, path[point, 0], path[point, 1]
+        left = edge_distance(values, half, row, col, rise, run, near, far)
+        right = edge_distance(values, half, row, col, -rise, -run, near, far)
+        valid[point] = min(left, right) > 0 and abs(left - right) < 1.5 + 0.3 * (left + right)
+        if valid[point]:
+            width = left + right
+            row, col = row + rise * (left - right) / 2, col + run * (left - right) / 2
+        found[point, 0], found[point, 1], found[point, 2] = row, col, width
+
+
+@kernel
+def _blurred_points(
+    found: Floats, valid: Bools, end: int, step: int, radius: float, own_radius: float
+) -> int:
+    """How many points from one end have cross-sections that a junction or the tip distorts."""
+    if radius == RING:
+        return 0
+    blurred = int(own_radius + 1.5) if radius == TIP else int(1.1 * radius + 1.5)
+    # The usual width further along: the mean, then the mean without what swells above it.
+    usual = 1e9
+    for _ in range(2):
+        total = number = 1e-9
+        for away in range(blurred, min(blurred + int(8 * own_radius) + 10, len(found))):
+            width = found[end + step * away, 2]
+            if valid[end + step * away] and width <= 1.05 * usual + 0.3:
+                total, number = total + width, number + 1
+        usual = total / number
+    while blurred < len(found) and not (
+        valid[end + step * blurred] and found[end + step * blurred, 2] <= 1.12 * usual + 0.6
+    ):
+        blurred += 1
+    return blurred
+
+
+@kernel
+def _smooth(values: Floats, stiffness: float, scratch: Floats) -> None:
+    """Whittaker's smoother on three columns in place, with the weights in `scratch[0]`.
+
+    Penalising second differences neither shrinks curves nor bends ends, as a blur would, and
+    it spans points without weight. The five-band system is solved by its LDL factors.
+    """
+    count = len(values)
+    weights, near, far, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
+    pivot_1 = pivot_2 = near_1 = far_1 = far_2 = 0.0
+    for i in range(count):
+        opens, centres, closes = 1.0 * (i < count - 2), 1.0 * (0 < i < count - 1), 1.0 * (i > 1)
+        pivot = weights[i] + stiffness * (opens + 4 * centres + closes)
+        pivot -= near_1 * near_1 * pivot_1 + far_2 * far_2 * pivot_2
+        inverse[i] = 1 / pivot
+        near[i] = (-2 * stiffness * (opens + centres) - near_1 * far_1 * pivot_1) * inverse[i]
+        far[i] = stiffness * opens * inverse[i]
+        previous, earlier = max(i - 1, 0), max(i - 2, 0)
+        for column in range(3):
+            values[i, column] = (
+                weights[i] * values[i, column]
+                - near_1 * values[previous, column]
+                - far_2 * values[earlier, column]
+            )
+        pivot_1, pivot_2, near_1, far_1, far_2 = pivot, pivot_1, near[i], far[i], far_1
+    for i in range(count - 1, -1, -1):
+        following, later = min(i + 1, count - 1), min(i + 2, count - 1)
+        for column in range(3):
+            values[i, column] = (
+                inverse[i] * values[i, column]
+                - near[i] * values[following, column]
+                - far[i] * values[later, column]
+            )

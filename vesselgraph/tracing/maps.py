@@ -1,0 +1,99 @@
+"""Vessel maps, or centrelines with a mask, to a typed graph."""
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.graph.codes import ARTERY, UNKNOWN, VEIN
+from vesselgraph.graph.editing import concatenate, select_segments
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.scene import Scene
+from vesselgraph.tracing.continuations import find_continuations
+from vesselgraph.tracing.layers import trace_layer
+from vesselgraph.tracing.repair import REACH_WIDTHS, bridge_gaps
+from vesselgraph.tracing.sampling import Levels
+from vesselgraph.tracing.thinning import thin
+
+
+def trace_centrelines(
+    centrelines: Bools, vessels: Array, *, scene: Scene | None = None, prune: bool = True
+) -> VesselGraph:
+    """Trace a mask of centrelines, taking widths from a vessel mask or probability map.
+
+    No gap is bridged. Without `prune`, spurs stay and close forks are not merged.
+    """
+    scene = scene or Scene((centrelines.shape[0], centrelines.shape[1]))
+    return find_continuations(trace_layer(centrelines, Levels.of(vessels), scene, prune=prune))
+
+
+def trace_maps(
+    scene: Scene,
+    *,
+    artery: Array | None = None,
+    vein: Array | None = None,
+    vessels: Array | None = None,
+    repair: bool = True,
+) -> VesselGraph:
+    """Trace checked maps, all bools or all probabilities: `from_masks` without its input handling.
+
+    Arteries and veins are traced apart, so that neighbours never fuse, and cross where their
+    centrelines do. What `vessels` holds beyond them is of unknown class.
+    """
+    layers, classed = [], None
+    for label, class_map in _class_maps(artery, vein, vessels).items():
+        mask = _solid(class_map)
+        layer = trace_layer(mask, Levels.of(class_map), scene, fill_pinholes=repair)
+        layers.append(layer.replace(segment_labels=np.full(layer.n_segments, label)))
+        classed = mask if classed is None else classed | mask
+    if vessels is not None and classed is None:
+        layers.append(trace_layer(_solid(vessels), Levels.of(vessels), scene, fill_pinholes=repair))
+    elif vessels is not None and classed is not None and (_solid(vessels) > classed).any():
+        layers.append(_trace_unclassed(_solid(vessels), classed, scene))
+    graph = concatenate(layers)
+    if repair or (classed is not None and (graph.segment_labels == UNKNOWN).any()):
+        graph = bridge_gaps(graph, reach_widths=REACH_WIDTHS * repair)
+    return _with_confidence(find_continuations(graph), artery, vein)
+
+
+def _solid(vessel_map: Array) -> Bools:
+    return vessel_map if vessel_map.dtype == bool else vessel_map >= 0.5
+
+
+def _class_maps(
+    artery: Array | None, vein: Array | None, vessels: Array | None
+) -> dict[int, Array]:
+    """A map for each class. With probabilities, a vessel pixel goes to the likelier class."""
+    if artery is None or vein is None or artery.dtype == bool:
+        given = {ARTERY: artery, VEIN: vein}
+        return {label: class_map for label, class_map in given.items() if class_map is not None}
+    if vessels is None:
+        vessels = np.minimum(artery + vein, 1)
+    # A vessel that neither map claims stays unknown.
+    claimed = np.minimum(vessels, 2.5 * (artery + vein))
+    return {
+        label: np.minimum(claimed, np.maximum(own, own / (own + other + 1e-6)))
+        for label, own, other in ((ARTERY, artery, vein), (VEIN, vein, artery))
+    }
+
+
+def _trace_unclassed(vessels: Bools, classed: Bools, scene: Scene) -> VesselGraph:
+    """The vessels outside both classes, without the slivers that a wider mask leaves beside them."""
+    whole = vessels | classed
+    layer = trace_layer(thin(whole) > classed, Levels.of(whole), scene)
+    own_share = layer.mean_by_segment(Levels.of(whole > classed).at(layer.point_coords))
+    measured = layer.sum_by_segment(layer.point_measured) > 0
+    links = (layer.node_degrees[layer.segment_nodes] > 1).all(axis=1)
+    return select_segments(layer, (measured & (own_share > 0.6)) | links)
+
+
+def _with_confidence(graph: VesselGraph, artery: Array | None, vein: Array | None) -> VesselGraph:
+    """Masks are taken at their word. Probabilities give the class's mean share along a segment."""
+    confidence = (graph.segment_labels != UNKNOWN).astype(float)
+    if artery is None or vein is None or artery.dtype == bool:
+        return graph.replace(segment_confidence=confidence)
+    rows, cols = np.clip(np.rint(graph.point_coords), 0, np.subtract(graph.shape, 1)).astype(int).T
+    on_artery, on_vein = artery[rows, cols], vein[rows, cols]
+    share = graph.mean_by_segment((on_artery + 1e-6) / (on_artery + on_vein + 2e-6))
+    return graph.replace(
+        segment_confidence=confidence * np.where(graph.segment_labels == ARTERY, share, 1 - share),
+        point_data={"artery": on_artery, "vein": on_vein},
+    )

@@ -1,0 +1,126 @@
+"""A skeleton to pixel paths between its tips and forks, with spurs pruned."""
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.kernel import kernel
+from vesselgraph.tracing.sampling import Levels, inscribed_radius
+from vesselgraph.tracing.thinning import Skeleton, neighbour_bits, neighbour_code
+
+# A retina has a few thousand tips and forks. Far more is noise, which would only waste time.
+MAX_NODES = 200_000
+# A branch is real once it stands out of its parent by this many parent radii, plus SPUR_PX.
+SPUR_RADII = 0.5
+SPUR_PX = 1.5
+
+
+def _links() -> Array:
+    """By code, the neighbours that a path may step to, such that every cycle encloses a hole."""
+    x = neighbour_bits()
+    linked = x.copy()
+    linked[1::2] &= ~(x[0::2] | np.roll(x[0::2], -1, axis=0))  # no diagonal beside a side step
+    linked[0] &= ~(x[6] & x[7])  # a 2×2 block loses its top edge
+    linked[4] &= ~(x[6] & x[5])
+    return np.packbits(linked, axis=0, bitorder="little")[0]
+
+
+_LINKS = _links()
+_DEGREE = neighbour_bits().sum(axis=0)
+_FIRST = neighbour_bits().argmax(axis=0)
+
+
+def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> tuple[Floats, Ints]:
+    """The `(row, col)` points of all paths, and their offsets. Every path has three or more."""
+    frame, pixels, stride = skeleton
+    links = np.zeros(len(frame), np.uint8)
+    _link(frame, pixels, stride, _LINKS, links)
+    degrees = _DEGREE[links[pixels]]
+    nodes = np.count_nonzero(degrees != 2)
+    if nodes > MAX_NODES:
+        raise VesselGraphError(
+            f"the mask has {nodes:,} tips and forks, over the limit of {MAX_NODES:,}: "
+            "it looks like noise, not vessels"
+        )
+    if prune:
+        _prune(frame, links, pixels[degrees == 1], skeleton.steps, *vessels)
+    coords = np.empty((len(pixels) + 6 * nodes + 3 * len(pixels) // 4, 2))
+    offsets = np.zeros(2 * nodes + len(pixels) // 4 + 1, np.int64)
+    count = _walk(frame, links, pixels, skeleton.steps, coords, offsets)
+    return coords[: offsets[count]], offsets[: count + 1]
+
+
+@kernel
+def _link(frame: Array, pixels: Ints, stride: int, allowed: Array, links: Array) -> None:
+    for pixel in pixels:
+        links[pixel] = allowed[neighbour_code(frame, pixel, stride)]
+
+
+@kernel
+def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, half: float) -> None:
+    """Erase spurs, shortest first. Once one goes, its sibling is part of a longer path."""
+    stride = steps[6]
+    for share in (1.0, 0.3, 0.6, 1.001):
+        suspects = 0
+        for tip in tips:
+            pixel, onward, length = tip, np.int64(links[tip]), 0.0
+            while _DEGREE[onward] == 1:
+                way = _FIRST[onward]
+                pixel += steps[way]
+                onward = links[pixel] & ~(1 << (way ^ 4))
+                length += 1 + 0.414 * (way % 2)
+            if onward == 0:
+                continue
+            radius = inscribed_radius(values, half, pixel // stride - 1, pixel % stride - 1)
+            length += inscribed_radius(values, half, tip // stride - 1, tip % stride - 1) - 0.5
+            needed = radius * (1 + SPUR_RADII) + SPUR_PX
+            # The first round only lists the suspects.
+            if share != 1.0 and length < share * needed:
+                while tip != pixel:
+                    way = _FIRST[links[tip]]
+                    frame[tip] = links[tip] = 0
+                    tip += steps[way]
+                    links[tip] &= ~(1 << (way ^ 4))
+            elif length < needed:
+                tips[suspects] = tip
+                suspects += 1
+        tips = tips[:suspects]
+
+
+@kernel
+def _walk(
+    frame: Array, links: Array, pixels: Ints, steps: Ints, coords: Floats, offsets: Ints
+) -> int:
+    """Follow and use up every link: first from tips and forks, then around rings."""
+    stride = steps[6]
+    for pixel in pixels:
+        if frame[pixel] and _DEGREE[links[pixel]] != 2:
+            frame[pixel] = 2 if links[pixel] else 3
+    paths = point = 0
+    for rings in range(2):
+        for start in pixels:
+            if frame[start] < 2 - rings:
+                continue
+            while links[start] or frame[start] == 3:
+                lone, frame[start], pixel = frame[start] == 3, 2, start
+                row, col = start // stride - 1, start % stride - 1
+                coords[point, 0], coords[point, 1] = row, col - 0.25 * lone
+                while not lone:
+                    way = _FIRST[links[pixel]]
+                    links[pixel] &= ~(1 << way)
+                    pixel += steps[way]
+                    links[pixel] &= ~(1 << (way ^ 4))
+                    rise = (steps[way] + 1) // stride
+                    row, col = row + rise, col + steps[way] - rise * stride
+                    if frame[pixel] == 2:
+                        break
+                    point += 1
+                    coords[point, 0], coords[point, 1] = row, col
+                if point == offsets[paths]:
+                    point += 1
+                    coords[point, 0] = (coords[point - 1, 0] + row) / 2
+                    coords[point, 1] = (coords[point - 1, 1] + col + 0.25 * lone) / 2
+                coords[point + 1, 0], coords[point + 1, 1] = row, col + 0.25 * lone
+                point, paths = point + 2, paths + 1
+                offsets[paths] = point
+    return paths
