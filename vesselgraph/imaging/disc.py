@@ -1,0 +1,196 @@
+"""The optic disc, found without a network."""
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.graph.disc import Disc
+from vesselgraph.imaging.creases import structure_tensor
+from vesselgraph.imaging.enhance import log_brightness, segment_vessels
+from vesselgraph.imaging.view import (
+    View,
+    blur,
+    field_view,
+    fill_surround,
+    is_paper,
+    resize,
+    round_element,
+    shrink_field,
+)
+
+_SIDE_PX = 256  # lengths below are in pixels of a view this wide
+_RADII = np.geomspace(11, 46, 17)
+_MARGIN = 28  # how far outside the frame a centre may lie
+_LEAST_SCORE = 0.18
+_LEAST_ARC = 0.3  # less of a rim does not fix a circle
+
+
+def find_disc(
+    pixels: Array,
+    *,
+    field: Bools | None = None,
+    vessels: Bools | None = None,
+    variant: str = "default",
+) -> Disc | None:
+    """The optic disc of an 8-bit grey or RGB picture, or None if it shows none.
+
+    Canny edges vote for circles in a fuzzy Hough transform. The default takes the circle, dark or
+    bright, that has the best rim and that the vessels radiate from. The paper's variant takes
+    the best circle around the largest cluster of bright pixels, whether or not it is a disc.
+    The field and the vessels are found if not given.
+    """
+    view = field_view(pixels, field, _SIDE_PX)
+    if is_paper(variant):
+        circle = _circle_near_brightest(view)
+    else:
+        vessels = segment_vessels(pixels, field=field) if vessels is None else vessels
+        circle = _circle_near_vessels(view, pixels, vessels)
+    if circle is None:
+        return None
+    row, col = (circle[:2] - _MARGIN + 0.5) * view.scale - 0.5
+    return Disc(view.box[0].start + row, view.box[1].start + col, circle[2] * view.scale)
+
+
+def brightest_cluster(grey: Array, field: Bools, *, reach: int = 3) -> tuple[float, float]:
+    """The centroid of the largest cluster of the brightest 5%, linking pixels within `reach`."""
+    bright = field & (grey >= np.percentile(grey[field], 95))
+    _, clusters = cv2.connectedComponents(cv2.dilate(bright.astype(np.uint8), round_element(reach)))
+    largest = np.bincount(clusters[bright].astype(np.intp)).argmax()
+    row, col = np.argwhere(bright & (clusters == largest)).mean(axis=0)
+    return float(row), float(col)
+
+
+def canny_edges(image: Array, region: Bools) -> tuple[Array, Array]:
+    """The Canny edges inside `region`, as `(row, col)`, and the gradient at each."""
+    smooth = blur(image.astype(np.float32), 1.5)
+    down, right = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1))
+    strong = max(float(np.percentile(np.hypot(down, right)[region], 85)), 1e-4)
+    dx, dy = (np.clip(part * 200 / strong, -2e4, 2e4).astype(np.int16) for part in (right, down))
+    edges = region & (cv2.Canny(dx, dy, 100, 200, L2gradient=True) > 0)
+    return np.argwhere(edges), np.column_stack([down[edges], right[edges]]) / strong
+
+
+def fuzzy_hough(edges: Array, pulls: Array, radii: Array, shape: tuple[int, ...]) -> Array:
+    """Votes for circles, by radius and centre, as a share of a whole rim of weight 1.
+
+    Each edge votes for the centre that lies a radius away along its pull, with the pull's length
+    as weight. Centres nearby share in the vote by a Gaussian membership that widens with the
+    radius, so a rim need not be quite round.
+    """
+    weights = np.hypot(*pulls.T)
+    directions = pulls / weights[:, None]
+    votes = np.zeros((len(radii), *shape), np.float32)
+    for plane, radius in zip(votes, radii, strict=True):
+        centres = np.rint(edges + radius * directions).astype(np.intp)
+        inside = ((centres >= 0) & (centres < shape)).all(axis=1)
+        np.add.at(plane, tuple(centres[inside].T), weights[inside].astype(np.float32))
+        fuzz = 0.16 * radius
+        plane[:] = blur(plane, fuzz) * fuzz**2 / radius
+    return votes
+
+
+def vessel_convergence(weight: Array, *, near: float, far: float) -> Array:
+    """How much of the lines in `weight`, from `near` to `far` around each pixel, points at it."""
+    _, _, tensor = structure_tensor(weight, 0.7, 1.5)
+    along = -weight * tensor / (np.abs(tensor) + 1e-12)
+    rows, cols = np.ogrid[-int(far) : int(far) + 1, -int(far) : int(far) + 1]
+    distance = np.hypot(rows, cols)
+    ring = (distance >= near) * np.maximum(1 - distance / far, 0) / np.maximum(distance, 1)
+    radial = ring / ring.sum() * np.exp(2j * np.arctan2(rows, cols))
+    real, imaginary = (
+        cv2.filter2D(part(along), -1, part(radial), borderType=cv2.BORDER_CONSTANT)
+        for part in (np.real, np.imag)
+    )
+    convergence: Array = real + imaginary
+    return convergence
+
+
+def _best_circle(scores: Array) -> Array:
+    size, row, col = np.unravel_index(scores.argmax(), scores.shape)
+    return np.array([row, col, _RADII[size]])
+
+
+def _circle_near_brightest(view: View) -> Array | None:
+    row, col = brightest_cluster(view.grey, view.field)
+    rows, cols = np.indices(view.grey.shape)
+    region = view.field & (np.maximum(abs(rows - row), abs(cols - col)) <= _SIDE_PX / 6)
+    edges, gradients = canny_edges(view.grey, region)
+    pulls = gradients / np.hypot(*gradients.T)[:, None]
+    region = np.pad(region, _MARGIN)
+    votes = fuzzy_hough(
+        np.vstack([edges, edges]) + _MARGIN, np.vstack([pulls, -pulls]), _RADII, region.shape
+    )
+    return _best_circle(votes * region) if len(edges) else None
+
+
+def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | None:
+    inside = shrink_field(view.field, 2)
+    grey = fill_surround(view.grey, inside)
+    if pixels.ndim == 3:  # the rim is plainest in red, unless that is saturated
+        red = fill_surround(resize(pixels[view.box][..., 0], grey.shape), inside)
+        looks = [(_without_vessels(red, 7) + _without_vessels(grey, 7), 1.0)]
+    else:  # dark in the near infrared, bright in a red-free photograph
+        looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), 0.7)]
+    prior = _prior(grey, inside, resize(vessels[view.box].astype(np.float32), grey.shape))
+    candidates = [_candidate(image, inside, trust * prior) for image, trust in looks]
+    score, circle = max(candidates, key=lambda candidate: candidate[0])
+    return circle if score >= _LEAST_SCORE else None
+
+
+def _prior(grey: Array, field: Bools, vessels: Array) -> Array:
+    """How plausible each circle is before its rim is seen, by radius and centre."""
+    # Depth favours the trunks, which meet at the disc, over the twigs around the fovea.
+    weight = vessels * np.sqrt(_without_vessels(grey, 7) - log_brightness(grey))
+    weight = np.pad(weight / max(float(weight.mean(where=field)), 1e-6), _MARGIN)
+    convergence = np.maximum(blur(vessel_convergence(weight, near=26, far=110), 6), 0)
+    # A disc at the edge has fewer votes to gather.
+    seen = np.maximum(blur(np.pad(field, _MARGIN).astype(np.float32), 16), 0.3)
+    size = np.exp(-0.5 * (np.log(_RADII / 20) / 0.8) ** 2).astype(np.float32)
+    prior: Array = size[:, None, None] * (np.cbrt(convergence) / seen**0.87)
+    return prior
+
+
+def _candidate(image: Array, field: Bools, prior: Array) -> tuple[float, Array]:
+    """The best bright circle and its score, which is 0 if too little of it is in the field."""
+    edges, gradients = canny_edges(image, field)
+    edges, length = edges + _MARGIN, np.hypot(*gradients.T)[:, None]
+    pulls = gradients / length * np.tanh(length / 3)
+    scores = fuzzy_hough(edges, pulls, _RADII, prior.shape[1:]) * prior
+    circle = _fit_rim(_best_circle(scores), edges, pulls)
+    return float(scores.max()) * _rim_support(circle, edges, pulls, np.pad(field, _MARGIN)), circle
+
+
+def _without_vessels(grey: Array, width: int) -> Array:
+    return log_brightness(cv2.morphologyEx(grey, cv2.MORPH_CLOSE, round_element(width)))
+
+
+def _fit_rim(circle: Array, edges: Array, pulls: Array) -> Array:
+    """Settle a slightly oval outline on the edges near a circle, and give its mean circle."""
+    circle, oval = circle.astype(float), np.zeros(2)
+    for tolerance in (0.25, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1):
+        offsets = edges - circle[:2]
+        angle = np.arctan2(*offsets.T)
+        sin, cos = np.sin(angle), np.cos(angle)
+        terms = np.column_stack([sin, cos, np.ones_like(sin), 2 * sin * cos, cos**2 - sin**2])
+        miss = np.hypot(*offsets.T) - circle[2] - terms[:, 3:] @ oval
+        inwards = np.maximum(-(pulls * terms[:, :2]).sum(axis=1), 0)
+        weights = inwards**2 * np.exp(-0.5 * (miss / (tolerance * circle[2])) ** 2)
+        # Damped, since half a rim does not fix five numbers.
+        damping = np.diag([0.03, 0.03, 0.03, 0.1, 0.1]) * (weights.sum() + 1e-9)
+        step = np.linalg.solve(
+            terms.T * weights @ terms + damping,
+            terms.T @ (weights * miss) - damping @ np.r_[0, 0, 0, oval],
+        )
+        circle, oval = circle + step[:3], oval + step[3:]
+    return circle
+
+
+def _rim_support(circle: Array, edges: Array, pulls: Array, field: Bools) -> float:
+    """The share of a circle's arc inside the field that has an edge, or 0 for too short an arc."""
+    angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+    outwards = np.column_stack([np.sin(angles), np.cos(angles)])
+    rim = circle[:2] + circle[2] * outwards
+    seen = field[tuple(np.clip(np.rint(rim), 0, np.array(field.shape) - 1).astype(np.intp).T)]
+    near = np.hypot(*(edges[:, None] - rim).T) < 0.13 * circle[2] + 0.5
+    facing = -outwards @ pulls.T > 0.9 * np.hypot(*pulls.T)
+    return float((near & facing).any(axis=1)[seen].mean()) if seen.mean() >= _LEAST_ARC else 0.0

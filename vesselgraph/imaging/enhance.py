@@ -1,0 +1,182 @@
+"""Vessel enhancement and segmentation without a network."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.imaging.view import (
+    PAPER_SIDE_PX,
+    WORKING_SIDE_PX,
+    View,
+    blur,
+    field_view,
+    fill_surround,
+    is_paper,
+    resize,
+    round_element,
+    shrink_field,
+)
+
+_DIRECTIONS = 12
+_RIM_PX = 5
+# Hessian scale, and the diameter of the opening that first removes the central reflex.
+_LINE_SCALES = ((1.1, 1), (1.9, 5), (3.3, 5))
+# Of an 8-bit picture's rounding. It keeps a noiseless picture from being divided by zero.
+_LEAST_NOISE = 1e-3
+
+
+def segment_vessels(
+    pixels: Array, *, field: Bools | None = None, variant: str = "default"
+) -> Bools:
+    """The vessels of an 8-bit grey or RGB picture, as a mask of its size.
+
+    The picture is enhanced (`enhance_vessels`), thresholded by hysteresis at two percentiles of
+    the field, and cleared of small pieces. The field is found if not given.
+    """
+    view = field_view(pixels, field, PAPER_SIDE_PX if is_paper(variant) else WORKING_SIDE_PX)
+    mask = threshold_vessels(enhance_vessels(view, variant=variant), view.field, variant=variant)
+    vessels: Bools = view.restore(blur(mask.astype(np.float32), 0.6)) > 0.5
+    return vessels
+
+
+def enhance_vessels(view: View, *, variant: str = "default") -> Array:
+    """How much each pixel of a view looks like the middle of a dark vessel.
+
+    The paper's variant is a 15 × 15 top-hat, a 5 × 5 median and `vesselness` at scales 1 to 3.
+    The default is the `line_strength` of the `relative_brightness`.
+    """
+    inside = shrink_field(view.field, _RIM_PX)
+    grey = fill_surround(view.grey, inside)
+    if is_paper(variant):
+        strength = vesselness(255 - cv2.medianBlur(top_hat(grey), 5))
+    else:
+        strength = line_strength(relative_brightness(erase_scale_bar(grey)), inside)
+    return np.where(inside, strength, np.float32(0))
+
+
+def threshold_vessels(strength: Array, field: Bools, *, variant: str = "default") -> Bools:
+    """`hysteresis` and `remove_small_pieces`, as set for the output of `enhance_vessels`."""
+    if is_paper(variant):
+        return remove_small_pieces(hysteresis(strength, field, weak=87, hard=95), 60)
+    # Percentiles alone would find vessels in pure noise.
+    above_noise = np.where(strength > 0.8, strength, np.float32(0))
+    return remove_small_pieces(hysteresis(above_noise, field, weak=86, hard=96), 150)
+
+
+def top_hat(grey: Array, *, size: int = 15) -> Array:
+    """The depth of each dark structure that a `size` × `size` window does not fit into."""
+    return cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((size, size), np.uint8))
+
+
+def hessian(image: Array, sigma: float) -> tuple[Array, Array, Array]:
+    """Second derivatives (row-row, row-col, col-col) at scale `sigma`, times its square."""
+    smooth, gain = blur(image.astype(np.float32, copy=False), sigma), sigma**2
+    return (
+        cv2.Sobel(smooth, -1, 0, 2, ksize=1, scale=gain),
+        cv2.Sobel(smooth, -1, 1, 1, ksize=3, scale=gain / 4),
+        cv2.Sobel(smooth, -1, 2, 0, ksize=1, scale=gain),
+    )
+
+
+def vesselness(image: Array, *, sigmas: Sequence[float] = (1.0, 2.0, 3.0)) -> Array:
+    """Frangi's measure of dark tubes, from 0 to 1: the largest over `sigmas`.
+
+    With Hessian eigenvalues |λ1| ≤ |λ2| it is `exp(-2 (λ1/λ2)²) (1 - exp(-S² / 2c²))` where
+    λ2 > 0. S is the Hessian's norm and c is half of the largest S.
+    """
+    best = np.zeros(image.shape, np.float32)
+    for sigma in sigmas:
+        rr, rc, cc = hessian(image, sigma)
+        mean, spread = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
+        tube = mean > 1e-4
+        small, large = (mean - spread)[tube], (mean + spread)[tube]
+        c_squared = (mean**2 + spread**2).max() / 2
+        structure = 1 - np.exp(-(small**2 + large**2) / (2 * c_squared))
+        best[tube] = np.maximum(best[tube], np.exp(-2 * (small / large) ** 2) * structure)
+    return best
+
+
+def relative_brightness(grey: Array) -> Array:
+    """The logarithm of each pixel over the median around it, which uneven light does not change."""
+    coarse = resize(grey, tuple(side * 192 // max(grey.shape) for side in grey.shape))
+    background = resize(log_brightness(cv2.medianBlur(coarse, 11)), grey.shape)
+    relative: Array = log_brightness(grey) - background
+    return relative
+
+
+def log_brightness(grey: Array) -> Array:
+    """The logarithm of 8-bit values, offset so that it does not blow up the noise near black."""
+    return cv2.LUT(grey, np.log(np.arange(10, 266, dtype=np.float32)))
+
+
+def line_strength(relative: Array, field: Bools) -> Array:
+    """The strongest dark line through each pixel, in units of the local noise.
+
+    At each scale and in each direction, the second derivative across the line is averaged along
+    it. Speckle and choroidal mottling cancel, and a crossing, which is no tube, keeps its strength.
+    """
+    best = np.zeros(relative.shape, np.float32)
+    for sigma, reflex in _LINE_SCALES:
+        image = cv2.morphologyEx(blur(relative, 0.5), cv2.MORPH_OPEN, round_element(reflex))
+        # Beside a bright patch the background would pass for a dark line.
+        rr, rc, cc = hessian(np.minimum(image, 0.4 * image), sigma)
+        highest, lowest = np.full_like(best, -np.inf), np.full_like(best, np.inf)
+        for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
+            sin, cos = np.sin(angle), np.cos(angle)
+            across = cv2.scaleAdd(rc, -2 * sin * cos, cv2.addWeighted(rr, cos**2, cc, sin**2, 0))
+            stroke = _stroke(angle)
+            for _ in range(3):
+                across = cv2.filter2D(across, -1, stroke)
+            np.maximum(highest, across, out=highest)
+            np.minimum(lowest, across, out=lowest)
+        np.maximum(best, highest / _local_noise(highest - lowest, field), out=best)
+    return best
+
+
+def _stroke(angle: float) -> Array:
+    """A kernel that averages 11 pixels along a direction."""
+    along = np.linspace(-5, 5, 41)
+    rows, cols = (np.rint(5 + along * step(angle)).astype(int) for step in (np.sin, np.cos))
+    stroke = np.zeros((11, 11), np.float32)
+    np.add.at(stroke, (rows, cols), 1 / len(along))
+    return stroke
+
+
+def _local_noise(response: Array, field: Bools) -> Array:
+    """The usual response around each pixel, with the vessels' own capped."""
+    sample, inside = response[::4, ::4], field[::4, ::4]
+    usual = max(float(np.median(sample[inside])), _LEAST_NOISE) if inside.any() else _LEAST_NOISE
+    local = blur(np.where(inside, np.minimum(sample, 2.5 * usual), np.float32(usual)), 8)
+    return resize(np.maximum(local**0.8 * usual**0.2, _LEAST_NOISE), response.shape)
+
+
+def hysteresis(strength: Array, field: Bools, *, weak: float, hard: float) -> Bools:
+    """Pixels above the `weak` percentile of the field that connect to one above the `hard`."""
+    low, high = np.percentile(strength[field], [weak, hard])
+    count, pieces = cv2.connectedComponents(((strength > low) & field).astype(np.uint8))
+    seeded = np.zeros(count, bool)
+    seeded[pieces[strength > high]] = True
+    seeded[0] = False
+    return seeded[pieces.astype(np.intp)]
+
+
+def remove_small_pieces(mask: Bools, least_area: float) -> Bools:
+    """The mask without its 8-connected pieces of fewer than `least_area` pixels."""
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    kept: Bools = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area)[pieces.astype(np.intp)]
+    return kept
+
+
+def erase_scale_bar(grey: Array) -> Array:
+    """Smooth away white marks burnt into a corner: strokes far sharper than the optics allow."""
+    erased, side = grey.copy(), max(grey.shape) // 10
+    window = 2 * (side // 14) + 1
+    ends = slice(None, side), slice(-side, None)
+    for corner in (erased[rows, cols] for rows in ends for cols in ends):
+        sharp = cv2.morphologyEx(corner, cv2.MORPH_GRADIENT, round_element(3)) > 60
+        if np.count_nonzero(sharp & (corner > 235)) >= side // 8:
+            marks = cv2.dilate(sharp.astype(np.uint8), round_element(window)) > 0
+            corner[marks] = cv2.medianBlur(corner, window)[marks]
+    return erased
