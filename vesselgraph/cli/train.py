@@ -1,0 +1,45 @@
+"""`vesselgraph train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vesselgraph.network.recipe import LOSSES, Recipe
+
+
+def train(
+    data: Annotated[list[Path], typer.Argument(help="Folders that hold images/ and av/.")],
+    out: Annotated[Path, typer.Option(help="The weights file to write.")],
+    start: Annotated[
+        str, typer.Option(help="Weights to fine-tune: colour, grey, multiseg, a file; or scratch.")
+    ] = "colour",
+    steps: Annotated[int, typer.Option(help="Batches to learn from.")] = Recipe.steps,
+    batch: Annotated[int, typer.Option(help="Crops in a batch.")] = Recipe.batch,
+    crop_px: Annotated[
+        int, typer.Option(help="A crop's side; the field is 1024.")
+    ] = Recipe.crop_px,
+    learning_rate: Annotated[float, typer.Option(help="Its peak.")] = Recipe.learning_rate,
+    loss: Annotated[str, typer.Option(help=", ".join(LOSSES))] = Recipe.loss,
+    grey_share: Annotated[
+        float, typer.Option(help="Share of crops made grey.")
+    ] = Recipe.grey_share,
+    seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = Recipe.seed,
+    scheme: Annotated[str, typer.Option(help="What the label values mean.")] = "auto",
+    device: Annotated[str | None, typer.Option(help="cpu or cuda; a GPU if there is one.")] = None,
+    compiled: Annotated[bool, typer.Option("--compile", help="Faster on long GPU runs.")] = False,
+) -> None:
+    """Train the vessel network on your own labels. Run the same command again to resume."""
+    from vesselgraph.network import training
+
+    recipe = Recipe(steps, batch, crop_px, learning_rate, loss, grey_share, seed)
+    training.train(
+        data,
+        out,
+        start=None if start == "scratch" else start,
+        recipe=recipe,
+        scheme=scheme,
+        device=device,
+        compiled=compiled,
+    )
+    print(f"wrote {out}")

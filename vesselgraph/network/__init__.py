@@ -1,0 +1,1 @@
+"""The networks: their design, training, weights and use. Only this package imports torch."""

@@ -1,0 +1,87 @@
+"""The optic disc and the fovea, and whether a picture shows a retina at all."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.disc import Disc
+from vesselgraph.network.frame import Frame
+from vesselgraph.network.running import frozen_network, run_network
+
+SMALLEST_FIELD_PX = 128
+SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
+_LEAST_DISC_IN_VIEW = 0.3
+_FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Positions in pixels of the picture, or None for what is not in view."""
+
+    disc: Disc | None
+    fovea: tuple[float, float] | None
+
+
+def require_field(field: Bools) -> None:
+    """Raise if a field of view is too small to hold vessels."""
+    _, _, width, height = cv2.boundingRect(np.ascontiguousarray(field).view(np.uint8))
+    if not width:
+        raise VesselGraphError("the picture is not a retina: it is blank")
+    if min(width, height) < max(SMALLEST_FIELD_PX, max(width, height) / 8):
+        raise VesselGraphError(
+            f"the picture is not a retina, or too small a part of one: its field of view is "
+            f"{width} × {height} pixels, and {SMALLEST_FIELD_PX} each way is the least"
+        )
+
+
+def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
+    """Find the disc and the fovea in an 8-bit RGB or grey picture.
+
+    The disc is the circle with the centroid and area of the network's disc map. Raises
+    VesselGraphError if the picture is not a retina, or if its disc is so small that the field must
+    be ultra-wide.
+    """
+    require_field(field)
+    network = frozen_network("landmarks", "landmarks")
+    design = network.design
+    frame = Frame.around(field, design.field_px, design.margin_px)
+    inside = frame.resample(field) > 127
+    disc_map, fovea_map, retina_map = run_network(network, frame.resample(pixels), inside)
+    if retina_map[inside].mean() < 0.5:
+        raise VesselGraphError(
+            "the picture is not a retina, or too poor to be recognised as one: "
+            "give a fundus photograph or a near-infrared image"
+        )
+    disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
+    fovea = _spot(fovea_map, inside, 0.6)
+    if disc and disc.radius < SMALLEST_DISC * design.field_px:
+        raise VesselGraphError(
+            f"the picture looks ultra-wide-field: its optic disc spans only "
+            f"{disc.diameter / design.field_px:.1%} of the field. Fields of 30° to 60° are supported"
+        )
+    if disc and fovea:
+        nearest, furthest = _FOVEA_FROM_DISC
+        apart = math.dist((disc.row, disc.col), (fovea.row, fovea.col)) / disc.radius
+        fovea = fovea if nearest < apart < furthest else None
+    return Landmarks(
+        disc and Disc(*frame.locate(disc.row, disc.col), disc.radius * frame.scale),
+        fovea and frame.locate(fovea.row, fovea.col),
+    )
+
+
+def _spot(chances: Array, field: Bools, least_in_view: float) -> Disc | None:
+    """The circle for the strongest patch of a map, if it is clear and enough of it is in view."""
+    count, patches = cv2.connectedComponents((chances > 0.3).view(np.uint8))
+    if count == 1:
+        return None
+    patch = patches == 1 + np.bincount(patches.ravel(), chances.ravel() ** 2)[1:].argmax()
+    if chances[patch].max() < 0.7 or field[patch].mean() < least_in_view:
+        return None
+    # A soft cut at one half gives sub-pixel moments.
+    moments = cv2.moments(np.clip((chances - 0.3) / 0.4, 0, 1) * patch)
+    area = moments["m00"]
+    return Disc(moments["m01"] / area, moments["m10"] / area, math.sqrt(area / math.pi))

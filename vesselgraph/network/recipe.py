@@ -1,0 +1,33 @@
+"""The settings of one training run."""
+
+from dataclasses import dataclass
+
+from vesselgraph.errors import VesselGraphError
+
+LOSSES = ("topological", "bce3", "traditional")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. docs/training.md describes each setting."""
+
+    steps: int = 2000
+    batch: int = 4
+    crop_px: int = 384
+    learning_rate: float = 1e-3
+    loss: str = "topological"
+    grey_share: float = 0.1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.loss not in LOSSES:
+            raise VesselGraphError(f"unknown loss {self.loss!r}: choose from {', '.join(LOSSES)}")
+        if min(self.steps, self.batch) < 1 or self.seed < 0 or not 0 < self.learning_rate < 1:
+            raise VesselGraphError(
+                "steps and batch must be positive, the seed not negative, "
+                "and the learning rate between 0 and 1"
+            )
+        if self.crop_px < 128 or self.crop_px % 64:
+            raise VesselGraphError(f"the crop is a multiple of 64 from 128 up, not {self.crop_px}")
+        if not 0 <= self.grey_share <= 1:
+            raise VesselGraphError(f"the grey share lies from 0 to 1, not {self.grey_share}")
