@@ -10,7 +10,7 @@ from vesselgraph.arrays import Floats
 
 
 def log_odds(path: Path, features: Floats) -> Floats:
-    """Score each row of features. `python -m benchmarks.fit` rebuilds the files."""
+    """Score each row of features. `benchmarks/fit_*.py` rebuild the files."""
     layers = _layers(path)
     hidden = np.maximum(features @ layers["hidden"] + layers["hidden_bias"], 0)
     scores: Floats = hidden @ layers["output"] + layers["output_bias"]
