@@ -3,6 +3,7 @@
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.disc import Disc
@@ -21,7 +22,7 @@ from vesselgraph.metrics.segmentation import (
 # In pixels at RITE's size.
 WIDTH_BANDS = {"thin": (0, 3), "medium": (3, 5), "wide": (5, np.inf)}
 # In disc diameters from the disc's centre. Zone C holds zone B.
-ZONES = {"inner": (0, 1), "zone_b": (1, 1.5), "zone_c": (1, 2.5), "outer": (2.5, np.inf)}
+ZONES = {"inner": (0, 1), **regions.ZONES, "outer": (2.5, np.inf)}
 
 
 def centreline_accuracy(

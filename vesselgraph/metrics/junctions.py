@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.arrays import Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import BIFURCATION, CROSSING, KINDS
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.metrics.matching import close_pairs, match_one_to_one
 from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.metrics.segmentation import require_same_shape, tolerance
 
@@ -57,23 +58,3 @@ def junctions_of(source: VesselGraph | Any) -> tuple[Floats, Ints]:
             raise VesselGraphError("the junction table has an empty row or col")
     chosen = np.isin(kinds, JUNCTION_KINDS)
     return coords[chosen], kinds[chosen].astype(np.int64)
-
-
-def close_pairs(first: Floats, second: Floats, reach: float) -> Array:
-    """Records of `i`, `j` and their distance `v`, for all points within `reach` of each other."""
-    from scipy.spatial import KDTree
-
-    ours, theirs = (KDTree(p, balanced_tree=False, compact_nodes=False) for p in (first, second))
-    pairs: Array = ours.sparse_distance_matrix(theirs, reach, output_type="ndarray")
-    return pairs
-
-
-def match_one_to_one(first: Ints, second: Ints, count: int) -> Ints:
-    """The largest matching among pairs: a partner for each of `count` first items, or -1."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    places = first.astype(np.int32), second.astype(np.int32)
-    allowed = csr_array((np.ones(len(first), bool), places), (count, second.max(initial=0) + 1))
-    partners: Ints = maximum_bipartite_matching(allowed, perm_type="column")
-    return partners

@@ -45,11 +45,6 @@ def ratio(part: float, whole: float, needs: str) -> Score:
     return Score(_quotient, (part, whole), needs)
 
 
-def per_image(count: float) -> Score:
-    """A count, which pools to its mean over the images."""
-    return ratio(count, 1, "an image")
-
-
 def harmonic_mean(first: Score, second: Score) -> Score:
     """Of two ratios. It is 0 where only one of them has anything to count, and NaN for neither."""
     return Score(_harmonic_mean, (*first.counts, *second.counts), first.needs)
