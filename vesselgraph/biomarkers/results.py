@@ -1,0 +1,151 @@
+"""Measuring a graph: every registered biomarker, in every unit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from vesselgraph.arrays import Array
+from vesselgraph.biomarkers import equivalents, quality  # noqa: F401
+from vesselgraph.biomarkers.registry import (
+    ALL,
+    DEFINITIONS_VERSION,
+    LENGTH_POWERS,
+    ONCE,
+    PLURALS,
+    REGISTRY,
+    Biomarker,
+    Column,
+    Estimate,
+    Unmeasurable,
+)
+from vesselgraph.biomarkers.survey import Survey, shared
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.model import VesselGraph
+
+GROUPS = (
+    "equivalents",
+    "calibre",
+    "shape",
+    "branching",
+    "crossings",
+    "network",
+    "landmarks",
+    "quality",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measurements(Mapping[str, float]):
+    """Biomarkers by name. A value is NaN exactly where `reasons` says why.
+
+    `intervals` holds the 95% interval of each equivalent and ratio that has a value.
+    """
+
+    _values: Mapping[str, float]
+    reasons: Mapping[str, str]
+    intervals: Mapping[str, tuple[float, float]]
+    eye: str | None
+    definitions_version: int = DEFINITIONS_VERSION
+
+    def __getitem__(self, name: str) -> float:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        main = (name for name in ("avr", "avr_arcades", "crae_px", "crve_px") if name in self)
+        return (
+            f"Measurements({''.join(f'{name}={self[name]:.3f}, ' for name in main)}"
+            f"{len(self) - len(self.reasons)} of {len(self)} measured, "
+            f"definitions_version={self.definitions_version})"
+        )
+
+
+def measure(
+    graph: VesselGraph,
+    *,
+    region: str | Array = "field",
+    axial_length_mm: float | None = None,
+    definitions_version: int | None = None,
+) -> Measurements:
+    """Every biomarker of a graph. What cannot be measured is NaN, with its cause in `.reasons`.
+
+    Lengths come in pixels (`_px`) and disc diameters (`_dd`), and in micrometres (`_um`) only if
+    the graph has a pixel size, which `axial_length_mm` corrects for the eye's magnification.
+    `region` is one of `REGIONS` or a mask; outside "field", only the biomarkers that can be
+    confined to a region are given. A study that passes its `definitions_version` gets an error,
+    not shifted numbers, from a release that defines them otherwise.
+    """
+    if definitions_version not in (None, DEFINITIONS_VERSION):
+        raise VesselGraphError(
+            f"definitions version {definitions_version!r} was asked for, "
+            f"but this release has version {DEFINITIONS_VERSION}"
+        )
+    survey = Survey(graph, region, axial_length_mm)
+    values, reasons, intervals = {}, {}, {}
+    for entry, label, columns in _plan():
+        if not (entry.regional or survey.whole_field):
+            continue
+        result = _evaluate(survey, entry, label)
+        for column, length in columns:
+            if length == "um" and survey.um_per_px is None:
+                continue
+            try:
+                if isinstance(result, str):
+                    raise Unmeasurable(result)
+                factor = survey.per_px(length) ** LENGTH_POWERS[entry.unit] if length else 1
+            except Unmeasurable as failure:
+                values[column.name], reasons[column.name] = math.nan, str(failure)
+                continue
+            if isinstance(result, Estimate):
+                values[column.name] = float(result.value * factor)
+                intervals[column.name] = float(result.low * factor), float(result.high * factor)
+            else:
+                values[column.name] = float(result * factor)
+    return Measurements(values, reasons, intervals, None if _fault(survey, ALL) else survey.eye)
+
+
+def data_dictionary() -> list[Column]:
+    """Every column that `measure` can give, in its order, with unit and definition."""
+    return [column for _, _, columns in _plan() for column, _ in columns]
+
+
+@cache
+def _plan() -> list[tuple[Biomarker, int, list[tuple[Column, str | None]]]]:
+    entries = sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.group))
+    return [
+        (entry, label, list(entry.columns(label))) for entry in entries for label in entry.labels
+    ]
+
+
+def _evaluate(survey: Survey, entry: Biomarker, label: int) -> float | Estimate | str:
+    """A biomarker's value in pixels, or the reason that it has none."""
+    if entry.group != "quality" and (fault := _fault(survey, label)):
+        return fault
+    try:
+        return entry.function(survey) if entry.labels == ONCE else entry.function(survey, label)
+    except Unmeasurable as failure:
+        return str(failure)
+
+
+@shared
+def _fault(survey: Survey, label: int) -> str | None:
+    """Why nothing at all can be said about one class of vessels."""
+    if label != ALL:
+        present = (survey.graph.segment_labels == label).any()
+        return _fault(survey, ALL) or (None if present else f"the graph has no {PLURALS[label]}")
+    if not survey.graph.n_segments:
+        return "the graph has no vessels"
+    try:
+        if not survey.whole_field and not survey.area.area_px:
+            return "the region lies outside the field"
+    except Unmeasurable as failure:
+        return str(failure)
+    return quality.why_ungradable(survey)

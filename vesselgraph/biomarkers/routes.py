@@ -1,0 +1,150 @@
+"""Whole vessels: segments laid end to end along their main continuations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.model import VesselGraph
+
+
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """Every point of a graph, ordered along its vessels. A change of label ends a route.
+
+    `arc` is the distance along all routes in turn, so one number names a place on a vessel.
+    """
+
+    graph: VesselGraph
+    points: Ints  # indices into the graph's points
+    ids: Ints  # the route of each point
+    arc: Floats
+    end_places: Ints  # where each segment end lies in `points`
+
+    @classmethod
+    def of(cls, graph: VesselGraph) -> Routes:
+        entries, firsts = _order_segments(graph)
+        counts = np.diff(graph.offsets)[entries // 2]
+        starts = np.cumsum(counts) - counts
+        rank = np.arange(graph.n_points) - np.repeat(starts, counts)
+        backward = np.repeat(entries % 2, counts)
+        points = np.repeat(graph.end_points[entries], counts) + rank * (1 - 2 * backward)
+        steps = np.append(graph.point_steps, 0)[points + backward]
+        steps[starts] = firsts  # a pixel between routes keeps their ends apart
+        end_places = np.empty(2 * graph.n_segments, np.int64)
+        end_places[entries], end_places[entries ^ 1] = starts, starts + counts - 1
+        ids = np.repeat(np.cumsum(firsts) - 1, counts)
+        return cls(graph, points, ids, np.cumsum(steps), end_places)
+
+    @cached_property
+    def coords(self) -> Floats:
+        return self.graph.point_coords.take(self.points, axis=0)
+
+    @cached_property
+    def widths(self) -> Floats:
+        return self.graph.point_widths[self.points]
+
+    @cached_property
+    def measured(self) -> Bools:
+        return self.graph.point_measured[self.points]
+
+    @cached_property
+    def segments(self) -> Ints:
+        return self.graph.point_segments[self.points]
+
+    @cached_property
+    def labels(self) -> Ints:
+        return self.graph.segment_labels[self.segments]
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The length of vessel that each point stands for: half the way to each neighbour."""
+        steps = self.graph.point_steps
+        return (steps + np.append(steps[1:], 0))[self.points] / 2
+
+    @cached_property
+    def branches(self) -> Ints:
+        """The branch of each point. Branches run from fork to fork, through crossings."""
+        return np.cumsum(self.starts_after(self.forks[:, 0]), dtype=np.int64) - 1
+
+    @cached_property
+    def forks(self) -> Ints:
+        """The ends (parent, daughter, daughter) wherever one end feeds exactly two others."""
+        pairs = self.graph.pair_ends
+        pairs = pairs[np.lexsort((~self.graph.pair_main, pairs[:, 0]))]
+        pairs = pairs[np.bincount(pairs[:, 0])[pairs[:, 0]] == 2]
+        return np.column_stack((pairs[::2], pairs[1::2, 1]))
+
+    def starts_after(self, ends: Ints) -> Bools:
+        """The first point of each piece, when the routes are cut at some segment ends."""
+        starts = np.diff(self.ids, prepend=-1, append=-1) != 0
+        starts[self.end_places[ends] + (self.sense(ends) < 0)] = True
+        return starts[:-1]
+
+    def runs(self, kept: Bools, pieces: Ints) -> tuple[Ints, Ints]:
+        """The first and last point of each unbroken run of kept points within one piece."""
+        joined = kept[1:] & kept[:-1] & (pieces[1:] == pieces[:-1])
+        edges = np.flatnonzero(np.diff(joined, prepend=False, append=False))
+        return edges[::2], edges[1::2]
+
+    def sense(self, ends: Ints) -> Ints:
+        """1 where `arc` grows from an end into its segment, and -1 where it falls."""
+        sense: Ints = np.sign(self.end_places[ends ^ 1] - self.end_places[ends])
+        return sense
+
+    def beyond(self, ends: Ints, distance: Array, pieces: Ints) -> Floats:
+        """The place at some distance from each end, or the last place of its piece."""
+        places = self.end_places[ends]
+        first = np.searchsorted(pieces, pieces[places])
+        last = np.searchsorted(pieces, pieces[places], side="right") - 1
+        wanted = self.arc[places] + self.sense(ends) * distance
+        clipped: Floats = np.clip(wanted, self.arc[first], self.arc[last])
+        return clipped
+
+    def at(self, arc: Floats) -> Floats:
+        """The `(row, col)` of places."""
+        return np.stack([np.interp(arc, self.arc, axis) for axis in self._axes], axis=-1)
+
+    def mean_width(self, start: Floats, stop: Floats) -> Floats:
+        """The mean of the measured widths between places; NaN where there is none."""
+        length, area = (
+            np.interp(stop, self.arc, total) - np.interp(start, self.arc, total)
+            for total in self._measured_totals
+        )
+        means: Floats = area / np.where(np.abs(length) > 1e-6, length, np.nan)
+        return means
+
+    @cached_property
+    def _axes(self) -> Floats:
+        return np.ascontiguousarray(self.coords.T)
+
+    @cached_property
+    def _measured_totals(self) -> tuple[Floats, Floats]:
+        counted = self.measured[1:] & self.measured[:-1] & (self.ids[1:] == self.ids[:-1])
+        steps = np.diff(self.arc) * counted
+        areas = steps * (self.widths[1:] + self.widths[:-1]) / 2
+        return np.append(0, np.cumsum(steps)), np.append(0, np.cumsum(areas))
+
+
+def _order_segments(graph: VesselGraph) -> tuple[Ints, Bools]:
+    """The end at which each segment is entered, in route order, and whether it starts a route."""
+    pairs = graph.pair_ends[graph.pair_main]
+    pairs = pairs[np.equal(*graph.segment_labels[pairs // 2].T)]
+    partners = np.full(2 * graph.n_segments, -1)
+    partners[pairs] = pairs[:, ::-1]
+    free = np.flatnonzero(partners < 0)
+    # Sources first, so that routes follow the flow; rings have no free end and come last.
+    openings = np.concatenate((free[free % 2 == 0], free, np.arange(0, len(partners), 2)))
+    following, seen = partners.tolist(), [False] * graph.n_segments
+    entries, firsts = [], []
+    for opening in openings.tolist():
+        end = opening
+        while end >= 0 and not seen[end // 2]:
+            seen[end // 2] = True
+            entries.append(end)
+            firsts.append(end == opening)
+            end = following[end ^ 1]
+    return np.array(entries, np.int64), np.array(firsts, bool)

@@ -1,0 +1,188 @@
+"""What the biomarkers of one graph share, each part worked out once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.biomarkers import regions
+from vesselgraph.biomarkers.registry import ALL, Unmeasurable
+from vesselgraph.biomarkers.routes import Routes
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.field import Field
+from vesselgraph.graph.model import VesselGraph
+
+FULL_COVERAGE = 0.9
+# Adult discs are about 1.8 mm across. A pixel size that is off by a factor of ten falls outside.
+PLAUSIBLE_DISC_UM = (300.0, 9000.0)
+PLAUSIBLE_AXIAL_LENGTH_MM = (14.0, 40.0)
+# Bennett's form of Littmann's rule: retinal size goes with the axial length less 1.82 mm.
+PRINCIPAL_POINT_MM = 1.82
+MODEL_EYE_MM = 24.385
+
+Options = ParamSpec("Options")
+Result = TypeVar("Result")
+
+
+class Survey:
+    """A graph, and the region of it to measure. What the graph lacks raises Unmeasurable."""
+
+    def __init__(
+        self,
+        graph: VesselGraph,
+        region: str | Array = "field",
+        axial_length_mm: float | None = None,
+    ) -> None:
+        if not isinstance(graph, VesselGraph):
+            raise VesselGraphError(f"a VesselGraph is needed, not {type(graph).__name__}")
+        self.graph = graph
+        self.region = _checked_region(region, graph.shape)
+        self.whole_field = isinstance(region, str) and region == "field"
+        self.um_per_px = _pixel_size(graph, axial_length_mm)
+        self.kept: dict[Any, Any] = {}
+
+    @property
+    def disc(self) -> Disc:
+        if self.graph.disc is None:
+            raise Unmeasurable("the optic disc is not known")
+        return self.graph.disc
+
+    @property
+    def fovea(self) -> tuple[float, float]:
+        if self.graph.scene.fovea is None:
+            raise Unmeasurable("the fovea is not known")
+        return self.graph.scene.fovea
+
+    @cached_property
+    def eye(self) -> str | None:
+        """The side that was given, or else the one that the landmarks show in an upright image."""
+        scene = self.graph.scene
+        if scene.eye is not None or scene.disc is None or scene.fovea is None:
+            return scene.eye
+        down, right = scene.fovea[0] - scene.disc.row, scene.fovea[1] - scene.disc.col
+        if abs(right) <= abs(down):
+            return None
+        return "left" if right > 0 else "right"
+
+    def per_px(self, length_unit: str) -> float:
+        """The size of a pixel in one unit of length."""
+        if length_unit == "dd":
+            return 1 / self.disc.diameter
+        if length_unit == "px":
+            return 1.0
+        if self.um_per_px is None:
+            raise Unmeasurable("the pixel size is not known")
+        return self.um_per_px
+
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes.of(self.graph)
+
+    @cached_property
+    def disc_distances(self) -> Floats:
+        """Of each route point from the disc's centre, in disc diameters."""
+        return self.disc.distance(self.routes.coords) / self.disc.diameter
+
+    @cached_property
+    def area(self) -> Field:
+        """The part of the region that lies in the field."""
+        field = self.graph.field
+        if self.whole_field:
+            return field
+        if not isinstance(self.region, str):
+            return Field.from_mask(self.region & field.to_mask())
+        sector = regions.locate(self, self.region)
+        if math.isfinite(sector.outer):
+            self.require_coverage(sector, self.region)
+        return Field.from_mask(sector.to_mask(self.graph.shape) & field.to_mask())
+
+    def require_coverage(
+        self, sector: regions.Sector, name: str, needed: float = FULL_COVERAGE
+    ) -> None:
+        coverage = sector.coverage(self.graph.field)
+        if coverage < needed:
+            hint = ", estimated from the vessels (give fov=)" if self.graph.field.estimated else ""
+            raise Unmeasurable(
+                f"only {math.floor(100 * coverage)}% of {name} is in the field{hint}; "
+                f"{needed:.0%} is needed"
+            )
+
+    def inside(self, coords: Floats) -> Bools:
+        """Whether each `(row, col)` is in the region."""
+        return np.ones(len(coords), bool) if self.whole_field else self.area.contains(coords)
+
+    def off_disc(self, coords: Floats) -> Bools:
+        """Whether each `(row, col)` is in the region and off the disc, where vessels tangle."""
+        disc = self.graph.disc
+        return self.inside(coords) & (disc is None or disc.distance(coords) > disc.radius)
+
+    @cached_property
+    def counted(self) -> Bools:
+        """The route points that are in the region and off the disc."""
+        return self.off_disc(self.routes.coords)
+
+
+def shared(
+    function: Callable[Concatenate[Survey, Options], Result],
+) -> Callable[Concatenate[Survey, Options], Result]:
+    """Work a function out once for each survey and positional arguments, its failure included."""
+
+    @wraps(function)
+    def remembered(survey: Survey, /, *args: Options.args, **kwargs: Options.kwargs) -> Result:
+        key = (function, *args)
+        if key not in survey.kept:
+            try:
+                survey.kept[key] = function(survey, *args, **kwargs)
+            except Unmeasurable as failure:
+                survey.kept[key] = Unmeasurable(str(failure))
+        result: Result = survey.kept[key]
+        if isinstance(result, Unmeasurable):
+            raise Unmeasurable(str(result))
+        return result
+
+    return remembered
+
+
+def of_class(labels: Array, label: int) -> Bools:
+    chosen: Bools = (labels == label) | (label == ALL)
+    return chosen
+
+
+def _checked_region(region: str | Array, shape: tuple[int, int]) -> str | Bools:
+    if isinstance(region, str):
+        if region not in regions.REGIONS:
+            raise VesselGraphError(f"region must be a mask or one of {regions.REGIONS}: {region!r}")
+        return region
+    mask = np.asarray(region)
+    if mask.shape != shape:
+        raise VesselGraphError(f"the region has shape {mask.shape}, but the image {shape}")
+    if mask.dtype != bool and not ((mask == 0) | (mask == mask.max())).all():
+        raise VesselGraphError("the region must be a mask of zero and one other value")
+    return mask.astype(bool)
+
+
+def _pixel_size(graph: VesselGraph, axial_length_mm: float | None) -> float | None:
+    low, high = PLAUSIBLE_AXIAL_LENGTH_MM
+    if axial_length_mm is not None and not low <= axial_length_mm <= high:
+        raise VesselGraphError(
+            f"axial_length_mm={axial_length_mm:g} is not plausible: "
+            f"give millimetres, between {low:g} and {high:g}"
+        )
+    size = graph.scene.um_per_px
+    if size is None:
+        return None
+    low, high = PLAUSIBLE_DISC_UM
+    if graph.disc is not None and not low <= graph.disc.diameter * size <= high:
+        raise VesselGraphError(
+            f"um_per_px={size:g} is not a plausible pixel size: it makes the optic disc "
+            f"{graph.disc.diameter * size / 1000:.2f} mm across, and real ones are about 1.8 mm"
+        )
+    if axial_length_mm is None:
+        return size
+    return size * (axial_length_mm - PRINCIPAL_POINT_MM) / (MODEL_EYE_MM - PRINCIPAL_POINT_MM)
