@@ -1,4 +1,4 @@
-"""Vessel centrelines as creases of the image seen as a landscape (MLSEC-ST)."""
+"""Curves that an image's gradient marks out: creases (MLSEC-ST) and edges (Canny)."""
 
 import cv2
 import numpy as np
@@ -13,8 +13,7 @@ def structure_tensor(image: Array, sigma: float, window: float) -> tuple[Array, 
     The tensor is complex: its angle is twice the dominant gradient's, from the column axis
     towards the row axis, and its size is the difference of the eigenvalues.
     """
-    smooth = blur(image.astype(np.float32), sigma)
-    down, right = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1))
+    down, right = _gradient(image, sigma)
     return down, right, blur(right**2 - down**2, window) + 1j * blur(2 * right * down, window)
 
 
@@ -43,3 +42,21 @@ def find_creases(image: Array, vessels: Bools, *, sigma: float = 1.5, window: fl
 
     ridges: Bools = skeletonize(vessels & (creaseness(image, sigma=sigma, window=window) > 0.4))
     return ridges
+
+
+def canny_edges(image: Array, region: Bools, *, sigma: float = 1.5) -> tuple[Array, Array]:
+    """The Canny edges inside `region`, as `(row, col)`, and the gradient at each.
+
+    The high threshold, and the gradient's unit, is its 85th percentile in the region.
+    """
+    down, right = _gradient(image, sigma)
+    lengths = cv2.magnitude(down, right)[region]
+    strong = max(float(np.percentile(lengths[::5], 85)), 1e-4) if len(lengths) else 1.0
+    dx, dy = (np.clip(part * (200 / strong), -2e4, 2e4).astype(np.int16) for part in (right, down))
+    edges = np.nonzero(region & (cv2.Canny(dx, dy, 100, 200, L2gradient=True) > 0))
+    return np.column_stack(edges), np.column_stack([down[edges], right[edges]]) / strong
+
+
+def _gradient(image: Array, sigma: float) -> tuple[Array, Array]:
+    smooth = blur(image.astype(np.float32, copy=False), sigma)
+    return cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8), cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8)

@@ -5,7 +5,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.disc import Disc
-from vesselgraph.imaging.creases import structure_tensor
+from vesselgraph.imaging.creases import canny_edges, structure_tensor
 from vesselgraph.imaging.enhance import log_brightness, segment_vessels
 from vesselgraph.imaging.view import (
     View,
@@ -21,7 +21,6 @@ from vesselgraph.imaging.view import (
 _SIDE_PX = 256  # lengths below are in pixels of a view this wide
 _RADII = np.geomspace(11, 46, 17)
 _MARGIN = 28  # how far outside the frame a centre may lie
-_LEAST_SCORE = 0.18
 _LEAST_ARC = 0.3  # less of a rim does not fix a circle
 
 
@@ -58,16 +57,6 @@ def brightest_cluster(grey: Array, field: Bools, *, reach: int = 3) -> tuple[flo
     largest = np.bincount(clusters[bright].astype(np.intp)).argmax()
     row, col = np.argwhere(bright & (clusters == largest)).mean(axis=0)
     return float(row), float(col)
-
-
-def canny_edges(image: Array, region: Bools) -> tuple[Array, Array]:
-    """The Canny edges inside `region`, as `(row, col)`, and the gradient at each."""
-    smooth = blur(image.astype(np.float32), 1.5)
-    down, right = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (0, 1))
-    strong = max(float(np.percentile(np.hypot(down, right)[region], 85)), 1e-4)
-    dx, dy = (np.clip(part * 200 / strong, -2e4, 2e4).astype(np.int16) for part in (right, down))
-    edges = region & (cv2.Canny(dx, dy, 100, 200, L2gradient=True) > 0)
-    return np.argwhere(edges), np.column_stack([down[edges], right[edges]]) / strong
 
 
 def fuzzy_hough(edges: Array, pulls: Array, radii: Array, shape: tuple[int, ...]) -> Array:
@@ -132,9 +121,12 @@ def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | N
     else:  # dark in the near infrared, bright in a red-free photograph
         looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), 0.7)]
     prior = _prior(grey, inside, resize(vessels[view.box].astype(np.float32), grey.shape))
-    candidates = [_candidate(image, inside, trust * prior) for image, trust in looks]
-    score, circle = max(candidates, key=lambda candidate: candidate[0])
-    return circle if score >= _LEAST_SCORE else None
+    best, chosen = 0.0, None
+    for image, trust in looks:
+        score, circle = _candidate(image, inside, prior)
+        if trust * score > best:
+            best, chosen = trust * score, circle
+    return chosen
 
 
 def _prior(grey: Array, field: Bools, vessels: Array) -> Array:
@@ -151,13 +143,16 @@ def _prior(grey: Array, field: Bools, vessels: Array) -> Array:
 
 
 def _candidate(image: Array, field: Bools, prior: Array) -> tuple[float, Array]:
-    """The best bright circle and its score, which is 0 if too little of it is in the field."""
+    """The best bright circle and its score, which is 0 if it does not pass for a disc."""
     edges, gradients = canny_edges(image, field)
     edges, length = edges + _MARGIN, np.hypot(*gradients.T)[:, None]
     pulls = gradients / length * np.tanh(length / 3)
     scores = fuzzy_hough(edges, pulls, _RADII, prior.shape[1:]) * prior
     circle = _fit_rim(_best_circle(scores), edges, pulls)
-    return float(scores.max()) * _rim_support(circle, edges, pulls, np.pad(field, _MARGIN)), circle
+    arc, support = _rim_support(circle, edges, pulls, np.pad(field, _MARGIN))
+    score = float(scores.max()) * support
+    # A bend in a vessel can pass for part of a rim, but hardly for a whole one.
+    return score * (arc >= _LEAST_ARC and score >= np.interp(arc, (0.7, 0.9), (0.19, 0.1))), circle
 
 
 def _without_vessels(grey: Array, width: int) -> Array:
@@ -185,12 +180,12 @@ def _fit_rim(circle: Array, edges: Array, pulls: Array) -> Array:
     return circle
 
 
-def _rim_support(circle: Array, edges: Array, pulls: Array, field: Bools) -> float:
-    """The share of a circle's arc inside the field that has an edge, or 0 for too short an arc."""
+def _rim_support(circle: Array, edges: Array, pulls: Array, field: Bools) -> tuple[float, float]:
+    """The share of a circle that lies in the field, and the share of that which has an edge."""
     angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
     outwards = np.column_stack([np.sin(angles), np.cos(angles)])
     rim = circle[:2] + circle[2] * outwards
     seen = field[tuple(np.clip(np.rint(rim), 0, np.array(field.shape) - 1).astype(np.intp).T)]
     near = np.hypot(*(edges[:, None] - rim).T) < 0.13 * circle[2] + 0.5
     facing = -outwards @ pulls.T > 0.9 * np.hypot(*pulls.T)
-    return float((near & facing).any(axis=1)[seen].mean()) if seen.mean() >= _LEAST_ARC else 0.0
+    return float(seen.mean()), (near & facing).any(axis=1)[seen].sum() / max(seen.sum(), 1)
