@@ -5,6 +5,7 @@ from vesselgraph.biomarkers.regions import REGIONS
 from vesselgraph.biomarkers.registry import DEFINITIONS_VERSION, Column
 from vesselgraph.biomarkers.results import Measurements, data_dictionary, measure
 from vesselgraph.biomarkers.selection import AvrVessel, avr_vessels
+from vesselgraph.biomarkers.tables import junction_table, segment_table, vessel_table
 
 __all__ = [
     "DEFINITIONS_VERSION",
@@ -14,7 +15,10 @@ __all__ = [
     "Measurements",
     "avr_vessels",
     "data_dictionary",
+    "junction_table",
     "knudtson",
     "measure",
     "parr_hubbard",
+    "segment_table",
+    "vessel_table",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.biomarkers import formulas, regions
+from vesselgraph.biomarkers.averages import middle_half
 from vesselgraph.biomarkers.circles import CIRCLES, Census, census
 from vesselgraph.biomarkers.registry import PLURALS, Estimate, Unmeasurable, biomarker
 from vesselgraph.biomarkers.survey import FULL_COVERAGE, Survey, shared
@@ -99,14 +100,6 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
     draws = formulas.combine(np.concatenate(taken, axis=1) * scale, rule) / scale
     draws[np.count_nonzero(taken, axis=2).min(axis=0) == 0] = np.nan
     return Reading(float(weights @ values), draws, weights @ used.any(axis=0))
-
-
-def middle_half(values: Floats) -> Floats:
-    """Weights that give the mean of the values between the quartiles."""
-    weights = np.empty(len(values))
-    edges = np.clip(np.linspace(0, 1, len(values) + 1), 0.25, 0.75)
-    weights[np.argsort(values, kind="stable")] = 2 * np.diff(edges)
-    return weights
 
 
 def _widest(widths: Floats, protocol: Protocol) -> Floats:

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers import equivalents, quality  # noqa: F401
+from vesselgraph.biomarkers import (  # noqa: F401 (importing a module registers its biomarkers)
+    branching,
+    calibre,
+    crossings,
+    equivalents,
+    landmarks,
+    network,
+    quality,
+    shape,
+)
 from vesselgraph.biomarkers.registry import (
     ALL,
     DEFINITIONS_VERSION,
@@ -35,6 +44,8 @@ GROUPS = (
     "landmarks",
     "quality",
 )
+
+Plan = list[tuple[Biomarker, int, list[tuple[Column, str | None]]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +82,7 @@ class Measurements(Mapping[str, float]):
 def measure(
     graph: VesselGraph,
     *,
+    names: Iterable[str] | None = None,
     region: str | Array = "field",
     axial_length_mm: float | None = None,
     definitions_version: int | None = None,
@@ -79,9 +91,9 @@ def measure(
 
     Lengths come in pixels (`_px`) and disc diameters (`_dd`), and in micrometres (`_um`) only if
     the graph has a pixel size, which `axial_length_mm` corrects for the eye's magnification.
-    `region` is one of `REGIONS` or a mask; outside "field", only the biomarkers that can be
-    confined to a region are given. A study that passes its `definitions_version` gets an error,
-    not shifted numbers, from a release that defines them otherwise.
+    `names` limits the work to some columns. `region` is one of `REGIONS` or a mask; outside "field",
+    only the biomarkers that can be confined to a region are given. A study that passes its
+    `definitions_version` gets an error, not shifted numbers, from a release that has another.
     """
     if definitions_version not in (None, DEFINITIONS_VERSION):
         raise VesselGraphError(
@@ -90,13 +102,9 @@ def measure(
         )
     survey = Survey(graph, region, axial_length_mm)
     values, reasons, intervals = {}, {}, {}
-    for entry, label, columns in _plan():
-        if not (entry.regional or survey.whole_field):
-            continue
+    for entry, label, columns in _wanted(survey, names):
         result = _evaluate(survey, entry, label)
         for column, length in columns:
-            if length == "um" and survey.um_per_px is None:
-                continue
             try:
                 if isinstance(result, str):
                     raise Unmeasurable(result)
@@ -117,8 +125,28 @@ def data_dictionary() -> list[Column]:
     return [column for _, _, columns in _plan() for column, _ in columns]
 
 
+def _wanted(survey: Survey, names: Iterable[str] | None) -> Plan:
+    plan = [row for row in _plan() if row[0].regional or survey.whole_field]
+    wanted = {
+        column.name
+        for _, _, columns in plan
+        for column, length in columns
+        if length != "um" or survey.um_per_px or names is not None
+    }
+    if names is not None:
+        names = {names} if isinstance(names, str) else set(names)
+        if unknown := sorted(names - wanted):
+            raise VesselGraphError(f"no biomarker of this region is named {', '.join(unknown)}")
+        wanted = names
+    plan = [
+        (entry, label, [pair for pair in columns if pair[0].name in wanted])
+        for entry, label, columns in plan
+    ]
+    return [row for row in plan if row[2]]
+
+
 @cache
-def _plan() -> list[tuple[Biomarker, int, list[tuple[Column, str | None]]]]:
+def _plan() -> Plan:
     entries = sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.group))
     return [
         (entry, label, list(entry.columns(label))) for entry in entries for label in entry.labels

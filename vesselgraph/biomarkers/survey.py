@@ -127,6 +127,10 @@ class Survey:
         """The route points that are in the region and off the disc."""
         return self.off_disc(self.routes.coords)
 
+    @cached_property
+    def counted_nodes(self) -> Bools:
+        return self.off_disc(self.graph.node_coords)
+
 
 def shared(
     function: Callable[Concatenate[Survey, Options], Result],

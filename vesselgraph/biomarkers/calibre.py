@@ -1,0 +1,83 @@
+"""Widths along vessels. Only measured widths count: none in a junction, a tip or a bridged gap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vesselgraph.arrays import Floats, Ints
+from vesselgraph.biomarkers.averages import mean, midmean, ratio
+from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Unmeasurable, biomarker
+from vesselgraph.biomarkers.survey import Survey, of_class, shared
+
+SHORTEST_WIDTHS = 4  # a piece must be this many widths long for its spread or slope to mean much
+
+
+class Profiles(NamedTuple):
+    """How the width behaves along each piece of vessel."""
+
+    labels: Ints
+    lengths: Floats  # measured length
+    widths: Floats
+    variation: Floats
+    tapering: Floats
+
+
+@shared
+def profiles(survey: Survey, whole_vessels: bool) -> Profiles:
+    """By route, or else by branch."""
+    routes = survey.routes
+    pieces = routes.ids if whole_vessels else routes.branches
+    weights = routes.lengths * (routes.measured & survey.counted)
+    lengths = np.bincount(pieces, weights)
+
+    def average(values: Floats) -> Floats:
+        return ratio(np.bincount(pieces, weights * values), lengths)
+
+    widths = average(routes.widths)
+    excess, along = routes.widths - widths[pieces], routes.arc - average(routes.arc)[pieces]
+    enough = np.where(lengths >= SHORTEST_WIDTHS * widths, 1, np.nan)
+    tapering = np.full(len(widths), np.nan)
+    if whole_vessels and survey.graph.disc is not None:
+        outward = np.sign(average(along * survey.disc_distances))
+        tapering = -outward * ratio(average(along * excess), average(along**2))
+    labels = routes.labels[np.searchsorted(pieces, np.arange(len(widths)))]
+    variation = np.sqrt(average(excess**2)) / widths
+    return Profiles(labels, lengths, widths, enough * variation, enough * tapering)
+
+
+@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+def width(survey: Survey, label: int) -> float:
+    """Mean width of the {vessels}, weighted by length."""
+    branches = profiles(survey, False)
+    return mean(branches.widths, branches.lengths, of_class(branches.labels, label), "width")
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def width_variation(survey: Survey, label: int) -> float:
+    """Standard deviation of width over its mean, within each branch (fork to fork) of the
+    {vessels}; the mean weighted by length."""
+    branches = profiles(survey, False)
+    return mean(branches.variation, branches.lengths, of_class(branches.labels, label), "branch")
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def tapering(survey: Survey, label: int) -> float:
+    """Width lost per unit of length away from the disc: the least-squares slope along each of the
+    whole {vessels}; the mean weighted by length."""
+    if survey.graph.disc is None:
+        raise Unmeasurable("the optic disc is not known")
+    vessels = profiles(survey, True)
+    return mean(vessels.tapering, vessels.lengths, of_class(vessels.labels, label), "vessel")
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def length_to_diameter(survey: Survey, label: int) -> float:
+    """Length over mean width of the branches of {vessels} that run from one fork to the next;
+    the interquartile mean."""
+    routes, branches = survey.routes, profiles(survey, False)
+    fork_ends = np.bincount(
+        routes.branches[routes.end_places[routes.forks.ravel()]], minlength=len(branches.widths)
+    )
+    whole = (fork_ends == 2) & (np.bincount(routes.branches, ~survey.counted) == 0)
+    ratios = np.bincount(routes.branches, routes.lengths) / branches.widths
+    return midmean(ratios, whole & of_class(branches.labels, label), "branch between two forks")

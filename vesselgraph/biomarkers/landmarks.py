@@ -1,0 +1,34 @@
+"""The disc, the fovea and the eye's side."""
+
+import numpy as np
+
+from vesselgraph.biomarkers.registry import Unmeasurable, biomarker
+from vesselgraph.biomarkers.survey import Survey
+
+
+@biomarker("ratio")
+def right_eye(survey: Survey) -> float:
+    """1 for a right eye and 0 for a left one: as given, or else right where the fovea lies left of
+    the disc."""
+    if survey.eye is None:
+        raise Unmeasurable("the eye's side was not given, and the landmarks do not show it")
+    return survey.eye == "right"
+
+
+@biomarker("px")
+def disc_diameter(survey: Survey) -> float:
+    """The diameter of the optic disc."""
+    return survey.disc.diameter
+
+
+@biomarker("px")
+def disc_to_fovea(survey: Survey) -> float:
+    """The distance from the disc's centre to the fovea."""
+    return float(survey.disc.distance(np.array(survey.fovea)))
+
+
+@biomarker("deg")
+def fovea_angle(survey: Survey) -> float:
+    """How far the fovea lies below the level of the disc's centre, seen from there."""
+    down, across = np.subtract(survey.fovea, (survey.disc.row, survey.disc.col))
+    return float(np.degrees(np.arctan2(down, abs(across))))

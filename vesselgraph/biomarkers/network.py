@@ -1,0 +1,148 @@
+"""How the vessels fill the field. The disc counts as part of it."""
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.biomarkers import regions
+from vesselgraph.biomarkers.averages import midmean
+from vesselgraph.biomarkers.circles import CIRCLES, census
+from vesselgraph.biomarkers.fractal import dimensions
+from vesselgraph.biomarkers.registry import (
+    ALL,
+    BY_CLASS,
+    BY_CLASS_AND_ALL,
+    Unmeasurable,
+    biomarker,
+)
+from vesselgraph.biomarkers.survey import Survey, of_class, shared
+from vesselgraph.graph.drawing import draw_segments
+
+GRID_CELLS = 256  # across the field, for distances to the nearest vessel
+ARCADE_CIRCLES = range(CIRCLES // 3, 2 * CIRCLES // 3)  # 1.5 to 2 disc diameters, in zone C
+
+
+def _area_px(survey: Survey) -> int:
+    if survey.area.area_px < 4 * survey.graph.segment_widths.max() * survey.area.diameter_px / 2:
+        raise Unmeasurable("the field or region is no wider than a few vessels")
+    return survey.area.area_px
+
+
+@shared
+def _drawn(survey: Survey) -> Array:
+    """The label bits of each vessel pixel in the region."""
+    layers = draw_segments(survey.graph, 1 << survey.graph.segment_labels)
+    layers *= survey.area.to_mask()
+    return layers
+
+
+@shared
+def _grid(survey: Survey) -> tuple[Floats, float, Bools]:
+    """The first cell's centre, the cell size, and which cells of a grid lie in the region."""
+    field, coords = survey.graph.field, survey.graph.point_coords
+    _area_px(survey)
+    rows, cols = np.divmod(field.flips - np.arange(len(field.flips)) % 2, field.shape[1])
+    low, high = np.array((rows[0], cols.min())), np.array((rows[-1], cols.max()))
+    low, high = np.minimum(low, coords.min(axis=0)), np.maximum(high, coords.max(axis=0))
+    cell = max(field.diameter_px, (high - low).max() / 2) / GRID_CELLS
+    counts = np.ceil((high - low) / cell).astype(int) + 1
+    origin = (low + high) / 2 - cell * (counts - 1) / 2
+    axes = [np.rint(origin[axis] + cell * np.arange(counts[axis])).astype(int) for axis in (0, 1)]
+    framed = [(axis >= 0) & (axis < size) for axis, size in zip(axes, field.shape, strict=True)]
+    inside = survey.area.to_mask().take(axes[0], 0, mode="clip").take(axes[1], 1, mode="clip")
+    return origin, cell, inside & framed[0][:, None] & framed[1]
+
+
+@shared
+def gaps(survey: Survey, label: int) -> Array:
+    """The distance in pixels from places all over the region to the nearest centreline."""
+    origin, cell, inside = _grid(survey)
+    coords = survey.routes.coords[of_class(survey.routes.labels, label)]
+    rows, cols = np.rint((coords - origin) / cell).astype(int).T
+    empty = np.ones(inside.shape, np.uint8)
+    empty[rows, cols] = 0
+    if not inside.any():
+        raise Unmeasurable("the region is too small")
+    distances: Array = cv2.distanceTransform(empty, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return distances[inside] * np.float32(cell)
+
+
+@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+def length(survey: Survey, label: int) -> float:
+    """The total length of the centrelines of the {vessels}."""
+    routes = survey.routes
+    return float(routes.lengths @ (of_class(routes.labels, label) & survey.inside(routes.coords)))
+
+
+@biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
+def length_density(survey: Survey, label: int) -> float:
+    """The length of the {vessels} over the area of the field."""
+    return length(survey, label) / _area_px(survey)
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def area_density(survey: Survey, label: int) -> float:
+    """The share of the field that the {vessels} cover."""
+    area, layers = _area_px(survey), _drawn(survey)
+    return np.count_nonzero(layers if label == ALL else layers & (1 << label)) / area
+
+
+@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+def sparsity(survey: Survey, label: int) -> float:
+    """The mean distance from a place in the field to the nearest centreline of the {vessels}."""
+    return float(gaps(survey, label).mean())
+
+
+@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+def max_sparsity(survey: Survey, label: int) -> float:
+    """The greatest distance from a place in the field to the nearest centreline of the
+    {vessels}."""
+    return float(gaps(survey, label).max())
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def fractal_dimension(survey: Survey, label: int) -> float:
+    """The box-counting dimension D₀ of the centrelines of the {vessels}, for boxes from 1/256 to
+    1/16 of their extent."""
+    return dimensions(survey, label).capacity
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def information_dimension(survey: Survey, label: int) -> float:
+    """The multifractal dimension D₁ of the {vessels}, with length as the mass in a box."""
+    return dimensions(survey, label).information
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def correlation_dimension(survey: Survey, label: int) -> float:
+    """The multifractal dimension D₂ of the {vessels}."""
+    return dimensions(survey, label).correlation
+
+
+@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+def singularity_length(survey: Survey, label: int) -> float:
+    """The span of the multifractal spectrum of the {vessels}, α(0) − α(4). Negative moments are
+    left out, since the corners of boxes rule them."""
+    return dimensions(survey, label).spectrum_width
+
+
+@biomarker("deg", BY_CLASS)
+def arcade_angle(survey: Survey, label: int) -> float:
+    """The angle at the disc's centre between the widest of the {vessels} in the superotemporal
+    arcade and the widest in the inferotemporal one, 1.5 to 2 disc diameters out."""
+    centre, diameter = (survey.disc.row, survey.disc.col), survey.disc.diameter
+    temporal = regions.bearing(survey, "temporal")
+    arcades = regions.Sector(centre, 1.5 * diameter, 2 * diameter, temporal, np.pi / 2)
+    survey.require_coverage(arcades, "the arcades' ring")
+    found = census(survey, "zone_c")
+    angles = np.arctan2(*(found.cut_coords - centre).T) - temporal
+    angles = (np.degrees(angles) + 180) % 360 - 180
+    widths = np.where(found.labels == label, found.widths, 0)[found.cut_stretches]
+    on_circle = found.cut_circles == np.array(ARCADE_CIRCLES)[:, None]
+    spans = np.zeros(len(on_circle))
+    for side in (angles, -angles):
+        rivals = on_circle * widths * ((side > 0) & (side < 100))
+        if not rivals.any():
+            raise Unmeasurable("an arcade was not found")
+        spans += np.where(rivals.any(axis=1), side[rivals.argmax(axis=1)], np.nan)
+    return midmean(spans, np.isfinite(spans), "pair of arcades")
