@@ -28,7 +28,11 @@ def labelled_candidates(labels):
     leaning = graph.mean_by_segment(artery - vein)[found.ends[:, :4] // 2]
     a, b, c, d = np.sign(leaning).T
     clear = (np.abs(leaning) > 0.3).all(axis=1)
-    return found.features[clear], ((a == b) & (c == d) & (a != c))[clear]
+    truths = clear & (a == b) & (c == d) & (a != c)
+    # A fork that is half of a crossing is no example of a vessel that ends on another.
+    lone = found.ends[:, 2] == found.ends[:, 3]
+    clear &= ~(lone & np.isin(found.nodes[:, 0], found.nodes[truths & ~lone]))
+    return found.features[clear], truths[clear]
 
 
 def resized(labels, factor):

@@ -55,7 +55,7 @@ def render_overlay(
 
 
 def plot_graph(graph: VesselGraph, image: Any = None, *, ax: Any = None) -> Any:
-    """Draw segments by label, junctions by kind and the disc on matplotlib axes, in image pixels."""
+    """Draw segments by label, junctions by kind and the disc on matplotlib axes."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Circle
 

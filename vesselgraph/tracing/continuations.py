@@ -4,6 +4,7 @@ import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.codes import ARTERY, CROSSING, UNKNOWN, VEIN
+from vesselgraph.graph.components import spanning_forest
 from vesselgraph.graph.editing import (
     add_continuations,
     contract_segments,
@@ -20,6 +21,9 @@ from vesselgraph.tracing.junctions import centre_junctions
 
 # An artery hardly ever crosses an artery, nor a vein a vein.
 SAME_CLASS_LOG_ODDS = -4.0
+# Trees have no loops: where joining two vessels would close one, a slight chance makes a crossing.
+CHANCE_IN_LOOP = 0.1
+CHANCE_ELSEWHERE = 0.7
 
 
 def find_continuations(graph: VesselGraph) -> VesselGraph:
@@ -60,39 +64,72 @@ def _pair_ends(graph: VesselGraph) -> VesselGraph:
     candidates = crossing_candidates(graph, end_frames(graph), ~settled & ~mixed)
     one_class = (labels[candidates.ends[:, :4]] != UNKNOWN).all(axis=1)
     chances = probability(log_odds(SCORER, candidates.features) + SAME_CLASS_LOG_ODDS * one_class)
-    taken = _likeliest_first(candidates, chances)
 
     # A strand is the ends that blood flows between at one node: a fork has one, a crossing two.
     strands = 2 * graph.end_nodes + (mixed[graph.end_nodes] & (labels == VEIN))
-    doubt = np.zeros(graph.n_nodes)
-    np.maximum.at(doubt, candidates.nodes.ravel(), np.repeat(np.minimum(chances, 0.5), 2))
-    certainty = 1 - doubt[graph.end_nodes]
-    places, slots = np.nonzero((candidates.ends >= 0) & taken[:, None])
-    ends = candidates.ends[places, slots]
-    strands[ends] = 2 * candidates.nodes[places, 0] + candidates.sides[places, slots]
-    certainty[ends] = chances[places]
+    possible = _likeliest_first(candidates, chances)
+    apart = _separate(strands, candidates, possible)
+    taken = possible[_needed_apart(graph, apart, settled, candidates, possible, chances[possible])]
+    strands = _separate(strands, candidates, taken)
 
-    bridges = np.zeros(graph.n_segments, bool)
-    bridges[candidates.bridges[taken & (candidates.bridges >= 0)]] = True
-    ends = np.flatnonzero(~settled[graph.end_nodes] & ~np.repeat(bridges, 2))
-    pairs = _chained(ends, strands[ends])
-    return contract_segments(add_continuations(graph, pairs, certainty[pairs[:, 1]]), bridges)
-
-
-def _chained(ends: Ints, strands: Ints) -> Ints:
-    """Pairs that link the ends of each strand, one to the next."""
-    order = np.argsort(strands, kind="stable")
-    pairs: Ints = np.column_stack((ends[order[:-1]], ends[order[1:]]))[np.diff(strands[order]) == 0]
-    return pairs
+    certainty = np.ones(graph.n_nodes)
+    certainty[candidates.nodes[possible]] = np.maximum(1 - chances[possible, None], 0.5)
+    certainty[candidates.nodes[taken]] = np.maximum(chances[taken, None], 0.5)
+    bridges = np.zeros(graph.n_segments + 1, bool)
+    bridges[candidates.bridges[taken]] = True
+    pairs = _chained(strands, ~settled[graph.end_nodes] & ~np.repeat(bridges[:-1], 2))
+    graph = add_continuations(graph, pairs, certainty[graph.end_nodes[pairs[:, 1]]])
+    return contract_segments(graph, bridges[:-1])
 
 
-def _likeliest_first(candidates: Candidates, chances: Floats) -> Bools:
-    """Accept the likely candidates, giving each node to the likeliest that wants it."""
-    taken = np.zeros(len(chances), bool)
+def _likeliest_first(candidates: Candidates, chances: Floats) -> Ints:
+    """The candidates with any real chance, giving each node to the likeliest that wants it."""
+    # Each fork of a crossing also looks like one vessel ending on another.
+    ranks = np.where(candidates.ends[:, 2] == candidates.ends[:, 3], chances / 3, chances)
+    order = np.argsort(-ranks, kind="stable")
+    order = order[chances[order] > CHANCE_IN_LOOP]
+    possible = []
     used: set[int] = set()
-    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > 0.5)]
     for place, nodes in zip(order.tolist(), candidates.nodes[order].tolist(), strict=True):
         if used.isdisjoint(nodes):
             used.update(nodes)
-            taken[place] = True
-    return taken
+            possible.append(place)
+    return np.array(possible, np.int64)
+
+
+def _separate(strands: Ints, candidates: Candidates, chosen: Ints) -> Ints:
+    """Give the two vessels of each chosen candidate a strand each."""
+    ends = candidates.ends[chosen]
+    strands = strands.copy()
+    # A bridge belongs to neither.
+    bridged = chosen[candidates.bridges[chosen] >= 0]
+    strands.reshape(-1, 2)[candidates.bridges[bridged]] = -1 - bridged[:, None]
+    strands[ends[ends >= 0]] = (2 * candidates.nodes[chosen, :1] + candidates.sides[chosen])[
+        ends >= 0
+    ]
+    return strands
+
+
+def _needed_apart(
+    graph: VesselGraph,
+    strands: Ints,
+    settled: Bools,
+    candidates: Candidates,
+    possible: Ints,
+    chances: Floats,
+) -> Bools:
+    """Join the vessels of the least likely candidates first, and see which would close a loop."""
+    certain = np.concatenate((graph.pair_ends, _chained(strands, ~settled[graph.end_nodes])))
+    doubtful = np.argsort(chances)[: np.count_nonzero(chances < CHANCE_ELSEWHERE)]
+    links = np.concatenate((certain, candidates.ends[possible[doubtful], 1:3])) // 2
+    apart = np.ones(len(possible), bool)
+    apart[doubtful] = ~spanning_forest(graph.n_segments, links)[1][len(certain) :]
+    return apart
+
+
+def _chained(strands: Ints, chosen: Bools) -> Ints:
+    """Pairs that link the chosen ends of each strand, one to the next."""
+    ends = np.flatnonzero(chosen)
+    ends = ends[np.argsort(strands[ends], kind="stable")]
+    pairs: Ints = np.column_stack((ends[:-1], ends[1:]))[np.diff(strands[ends]) == 0]
+    return pairs

@@ -19,7 +19,10 @@ MAX_OVERLAP_WIDTHS = 12
 
 
 class Candidates(NamedTuple):
-    """Places that may be crossings: nodes of degree four or more, and bridges between forks."""
+    """Places where two vessels may meet: junctions, and bridges between two forks.
+
+    At a fork, the second vessel would end on the first, and its one end stands for its pair.
+    """
 
     nodes: Ints  # (n, 2); twice the same node where there is no bridge
     bridges: Ints  # the segment between the nodes, or -1
@@ -40,11 +43,11 @@ def crossing_candidates(graph: VesselGraph, frames: EndFrames, open_nodes: Bools
         & (source != target)
         & (graph.segment_lengths <= MAX_OVERLAP_WIDTHS * np.minimum(widest[source], widest[target]))
     )
-    hubs = np.flatnonzero((degrees >= 4) & (degrees <= MAX_ENDS))
+    hubs = np.flatnonzero((degrees >= 3) & (degrees <= MAX_ENDS))
     nodes = np.concatenate((graph.segment_nodes[bridges], np.column_stack((hubs, hubs))))
     bridges = np.concatenate((bridges, np.full(len(hubs), -1)))
     ends, sides = np.full((2, len(nodes), MAX_ENDS), -1)
-    misfits = np.empty((len(nodes), 2, 3))
+    misfits = np.zeros((len(nodes), 2, 3))
     _pair_ends(
         nodes,
         bridges,
@@ -67,6 +70,8 @@ def _features(
     widths = frames.widths[four] + 0.5
     wide, thin = (widths[:, 0] + widths[:, 1]) / 2, (widths[:, 2] + widths[:, 3]) / 2
     rows, cols = frames.directions[:, 0][four], frames.directions[:, 1][four]
+    lone = four[:, 2] == four[:, 3]
+    rows[lone, 3], cols[lone, 3] = -rows[lone, 2], -cols[lone, 2]
     axis_rows, axis_cols = rows[:, ::2] - rows[:, 1::2], cols[:, ::2] - cols[:, 1::2]
     norms = np.hypot(axis_rows, axis_cols) + 1e-9
     axis_rows, axis_cols = axis_rows / norms, axis_cols / norms
@@ -79,12 +84,25 @@ def _features(
     swelling = bridged * np.log((frames.widths[2 * bridges] + 0.5) / wide)
     tips = graph.node_degrees[graph.end_nodes[four ^ 1]] == 1
     extents = np.log1p(np.minimum(graph.segment_lengths[four // 2] / widths, 20))
+    # Vessels widen towards their source, so a branch that widens or heads there is no branch.
+    pull = graph.segment_lengths * (frames.widths[::2] * frames.widths[1::2]) ** 2 + 1e-9
+    source = np.repeat(pull, 2) @ frames.coords / (2 * pull.sum() + 1e-9)
+    away = frames.coords[four[:, 2]] - source
+    away /= np.hypot(*away.T)[:, None] + 1e-9
+    outward = rows * away[:, :1] + cols * away[:, 1:]
     return np.column_stack(
         (
+            lone,
+            lone * outward[:, 2],
+            lone * cosine * (outward[:, 0] - outward[:, 1]),
+            lone * cosine * np.log(widths[:, 0] / widths[:, 1]),
+            lone * np.log((frames.widths[four[:, 2] ^ 1] + 0.5) / thin),
+            np.abs(outward[:, 0] - outward[:, 1]),
+            np.abs(outward[:, 2] - outward[:, 3]),
             np.minimum(misfits.reshape(-1, 6), 3),
             np.log(wide / thin),
             sine,
-            cosine * bridged,
+            np.where(bridged, cosine, np.abs(cosine)),
             np.tanh(-8 * sideways[:, 0] * sideways[:, 1]),
             np.log1p(overlap),
             np.minimum(overlap * sine, 3),
@@ -145,15 +163,18 @@ def _pair_ends(
         # The cheapest two pairs, both running over the bridge if there is one.
         lowest, a, b, c, d = 1e9, 0, 1, 2, 3
         for i in range(count * count):
+            p, q = i // count, i % count
+            if p >= q or (bridges[place] >= 0 and homes[p] == homes[q]):
+                continue
+            if count == 3 and costs[p, q] < lowest:
+                lowest, a, b, c, d = costs[p, q], p, q, 3 - p - q, 3 - p - q
             for j in range(i):
-                p, q, r, s = i // count, i % count, j // count, j % count
-                if p >= q or r >= s or p in (r, s) or q in (r, s):
+                r, s = j // count, j % count
+                if r >= s or (bridges[place] >= 0 and homes[r] == homes[s]):
                     continue
-                if bridges[place] >= 0 and (homes[p] == homes[q] or homes[r] == homes[s]):
-                    continue
-                if costs[p, q] + costs[r, s] < lowest:
+                if p not in (r, s) and q not in (r, s) and costs[p, q] + costs[r, s] < lowest:
                     lowest, a, b, c, d = costs[p, q] + costs[r, s], p, q, r, s
-        if widths[found[a]] + widths[found[b]] < widths[found[c]] + widths[found[d]]:
+        if c != d and widths[found[a]] + widths[found[b]] < widths[found[c]] + widths[found[d]]:
             a, b, c, d = c, d, a, b
         slot = 0
         for i in (a, b, c, d):
@@ -164,7 +185,7 @@ def _pair_ends(
                 ends[place, slot] = found[i]
                 sides[place, slot] = min(costs[i, c], costs[i, d]) < min(costs[i, a], costs[i, b])
                 slot += 1
-        for side in range(2):
+        for side in range(2 - (c == d)):
             one, other = ends[place, 2 * side], ends[place, 2 * side + 1]
             bend, jump, change = _misfit(coords, directions, widths, one, other)
             misfits[place, side, 0], misfits[place, side, 1] = bend, jump

@@ -57,7 +57,7 @@ def insert_crossings(graph: VesselGraph, suspects: Bools) -> VesselGraph:
 
 
 def _one_per_overlap(graph: VesselGraph, steps: Ints) -> Ints:
-    """Of each run of hits between two vessels that never part, the middle one, if the run is odd."""
+    """The middle hit of each odd run of hits between two vessels that never part."""
     segments = graph.point_segments[steps]
     order = np.lexsort((steps[:, 0], segments[:, 1], segments[:, 0]))
     steps, segments = steps[order], segments[order]

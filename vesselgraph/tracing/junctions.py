@@ -8,8 +8,8 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.tracing.splines import redraw_ends
 
 # How firmly a junction holds to its place on the skeleton, against the pull of its vessels.
-HOLD = 0.01
-MAX_SHIFT_WIDTHS = 2.0
+HOLD = 0.02
+MAX_SHIFT_WIDTHS = 0.5
 
 
 def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:

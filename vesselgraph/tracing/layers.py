@@ -13,7 +13,7 @@ from vesselgraph.tracing.sampling import Levels, inscribed_radius
 from vesselgraph.tracing.thinning import skeleton_of
 
 # Forks closer than this many vessel radii are one junction.
-MERGE_RADII = 0.8
+MERGE_RADII = 1.5
 
 
 def trace_layer(
@@ -33,15 +33,15 @@ def trace_layer(
         scene, tips[first], nodes.reshape(-1, 2), offsets, coords, np.ones(len(coords))
     )
     radii = _radii(*vessels, graph.node_coords)
-    if fill_pinholes and (pinholes := _pinholes(graph, radii)).any():
-        graph = select_segments(graph, ~pinholes)
-        graph = dissolve_nodes(graph)
-        radii = _radii(*vessels, graph.node_coords)
     if prune:
         source, target = graph.segment_nodes.T
         between_forks = np.minimum(graph.node_degrees[source], graph.node_degrees[target]) >= 3
         short = graph.segment_lengths <= MERGE_RADII * np.maximum(radii[source], radii[target]) + 1
         graph = contract_segments(graph, between_forks & short)
+        radii = _radii(*vessels, graph.node_coords)
+    if fill_pinholes and (pinholes := _pinholes(graph, radii)).any():
+        graph = select_segments(graph, ~pinholes)
+        graph = dissolve_nodes(graph)
         radii = _radii(*vessels, graph.node_coords)
     return refine_centrelines(graph, vessels, radii)
 

@@ -49,7 +49,7 @@ def trace_maps(
     elif vessels is not None and classed is not None and (_solid(vessels) > classed).any():
         layers.append(_trace_unclassed(_solid(vessels), classed, scene))
     graph = concatenate(layers)
-    if repair or (classed is not None and (graph.segment_labels == UNKNOWN).any()):
+    if repair or len(layers) > 1:
         graph = bridge_gaps(graph, reach_widths=REACH_WIDTHS * repair)
     return _with_confidence(find_continuations(graph), artery, vein)
 
@@ -76,9 +76,9 @@ def _class_maps(
 
 
 def _trace_unclassed(vessels: Bools, classed: Bools, scene: Scene) -> VesselGraph:
-    """The vessels outside both classes, without the slivers that a wider mask leaves beside them."""
+    """The vessels outside both classes, less the slivers that a wider mask leaves beside them."""
     whole = vessels | classed
-    layer = trace_layer(thin(whole) > classed, Levels.of(whole), scene)
+    layer = trace_layer(thin(whole) > classed, Levels.of(whole), scene, fill_pinholes=True)
     own_share = layer.mean_by_segment(Levels.of(whole > classed).at(layer.point_coords))
     measured = layer.sum_by_segment(layer.point_measured) > 0
     links = (layer.node_degrees[layer.segment_nodes] > 1).all(axis=1)

@@ -16,7 +16,8 @@ from vesselgraph.tracing.continuations import find_continuations
 from vesselgraph.tracing.grid import Grid, cell_range
 from vesselgraph.tracing.splines import redraw_ends
 
-REACH_WIDTHS = 3.0
+REACH_WIDTHS = 1.5
+TOUCH_PX = 1.0  # a gap this small is the rounding of two edges that touch
 # The least cosine between a tip's heading and the way to what it joins.
 FACING_TIP, FACING_SIDE = 0.8, 0.7
 
@@ -38,7 +39,7 @@ def repair_junctions(
 
     Two free ends that face each other become one vessel, with a crossing on whatever lies
     between them. A free end that points at the side of a segment becomes its branch. An artery
-    is never joined to a vein. A gap may be `reach_widths` widths of the vessel long, not counting
+    never joins a vein: one that ends on it makes a crossing with three ends. A gap may be `reach_widths` widths of the vessel long, not counting
     the vessels that it passes over. The bridge is a B-spline: `degree=1` (order 2) is straight,
     and `degree=3` follows the vessels' directions.
     """
@@ -48,14 +49,14 @@ def repair_junctions(
 def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> VesselGraph:
     """The bridges of `repair_junctions`, leaving the graph untyped.
 
-    With a reach of 0, only vessels of unknown class join what they touch.
+    With a reach of 0, free ends meet only the vessels of another label that they touch.
     """
     if degree not in (1, 3):
         raise VesselGraphError(f"degree must be 1 or 3, not {degree!r}")
     frames = end_frames(graph)
     reach = reach_widths * (frames.widths + 0.5)
     if not reach_widths:
-        reach = np.where(np.repeat(graph.segment_labels, 2) == UNKNOWN, 1.0, -1.0)
+        reach = np.where(np.repeat(graph.segment_labels, 2) == UNKNOWN, TOUCH_PX, -np.inf)
     gaps = find_gaps(graph, frames, reach, graph.segment_labels)
     return close_gaps(graph, frames, gaps, np.argsort(gaps.costs, kind="stable"), degree=degree)
 
@@ -63,7 +64,7 @@ def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> 
 def find_gaps(graph: VesselGraph, frames: EndFrames, reach: Floats, labels: Ints) -> Gaps:
     """For each free end, the best facing end and the best side within its `reach` of open gap."""
     free = graph.node_degrees[graph.end_nodes] == 1
-    tips = np.flatnonzero(free & (reach >= 0))
+    tips = np.flatnonzero(free)
     point_tips = np.full(graph.n_points, -1)
     point_tips[graph.end_points[free]] = np.flatnonzero(free)
     found = np.full((len(tips), 2, 3), np.inf)
@@ -157,7 +158,7 @@ def _search(
         own, tip, reach = end // 2, end_points[end], reaches[end]
         row, col, radius = coords[tip, 0], coords[tip, 1], widths[tip] / 2
         rise, run = -directions[end, 0], -directions[end, 1]
-        span = (reach + 2 * radius + 1.5 * widest) / 2
+        span = (max(reach, TOUCH_PX) + 2 * radius + 1.5 * widest) / 2
         top, bottom = cell_range(row + span * rise, 1.5 * span, size, heads.shape[0])
         left, right = cell_range(col + span * run, 1.5 * span, size, heads.shape[1])
         # The first sweep finds the flanks, and how much vessel lies across the way.
@@ -178,7 +179,7 @@ def _search(
                         facing = (down * rise + across * run + play) / (distance + play)
                         gap = distance - radius - widths[point] / 2
                         if side:
-                            if facing < FACING_SIDE or gap > reach:
+                            if facing < FACING_SIDE or gap > max(reach, TOUCH_PX):
                                 continue
                             down = coords[point + 1 - (point == end_points[2 * theirs + 1]), 0]
                             across = coords[point + 1 - (point == end_points[2 * theirs + 1]), 1]
@@ -188,7 +189,8 @@ def _search(
                             )
                             if sine > 0.25:
                                 covered = max(covered, widths[point] / max(sine, 0.4))
-                            joinable = labels[own] in (labels[theirs], UNKNOWN)
+                            alike = labels[own] in (labels[theirs], UNKNOWN)
+                            joinable = gap <= (reach if alike else TOUCH_PX)
                             interior = end_points[2 * theirs] < point < end_points[2 * theirs + 1]
                             if not (joinable and interior and sine > 0.25):
                                 continue
