@@ -45,12 +45,17 @@ def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
     if not len(candidates):
         return graph
     groups, joins = spanning_forest(graph.n_nodes, graph.segment_nodes[candidates])
-    sums = np.column_stack([np.bincount(groups, axis) for axis in graph.node_coords.T])
+    shrunk = candidates[joins]
+    twice = graph.offsets[shrunk] + graph.offsets[shrunk + 1] - 1
+    middles = (graph.point_coords[twice // 2] + graph.point_coords[(twice + 1) // 2]) / 2
+    shrunk_groups = groups[graph.segment_nodes[shrunk, 0]]
+    counts = np.bincount(shrunk_groups, minlength=graph.n_nodes)[groups, None]
+    sums = np.column_stack([np.bincount(shrunk_groups, axis, graph.n_nodes) for axis in middles.T])
     first = np.unique(groups, return_index=True)[1]
     keep = np.ones(graph.n_segments, bool)
-    keep[candidates[joins]] = False
+    keep[shrunk] = False
     merged = graph.replace(
-        node_coords=(sums / np.bincount(groups)[:, None])[groups],
+        node_coords=np.where(counts, sums[groups] / np.maximum(counts, 1), graph.node_coords),
         segment_nodes=first[groups][graph.segment_nodes],
     )
     return select_segments(merged, keep)

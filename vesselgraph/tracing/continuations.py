@@ -87,7 +87,7 @@ def _likeliest_first(candidates: Candidates, chances: Floats) -> Ints:
     # Each fork of a crossing also looks like one vessel ending on another.
     ranks = np.where(candidates.ends[:, 2] == candidates.ends[:, 3], chances / 3, chances)
     order = np.argsort(-ranks, kind="stable")
-    order = order[chances[order] > CHANCE_IN_LOOP]
+    order = order[ranks[order] > CHANCE_IN_LOOP]
     possible = []
     used: set[int] = set()
     for place, nodes in zip(order.tolist(), candidates.nodes[order].tolist(), strict=True):

@@ -37,11 +37,14 @@ def crossing_candidates(graph: VesselGraph, frames: EndFrames, open_nodes: Bools
     source, target = graph.segment_nodes.T
     widest = np.zeros(graph.n_nodes)
     np.maximum.at(widest, graph.end_nodes, frames.widths)
+    lengths, scales = graph.segment_lengths, np.minimum(widest[source], widest[target])
+    chords = np.hypot(*(graph.node_coords[source] - graph.node_coords[target]).T)
     bridges = np.flatnonzero(
         (np.minimum(degrees[source], degrees[target]) >= 3)
         & (degrees[source] + degrees[target] - 2 <= MAX_ENDS)
         & (source != target)
-        & (graph.segment_lengths <= MAX_OVERLAP_WIDTHS * np.minimum(widest[source], widest[target]))
+        & (lengths <= MAX_OVERLAP_WIDTHS * scales)
+        & (lengths**2 - chords**2 <= 4 * (scales + 1) ** 2)  # bowed by a width at most
     )
     hubs = np.flatnonzero((degrees >= 3) & (degrees <= MAX_ENDS))
     nodes = np.concatenate((graph.segment_nodes[bridges], np.column_stack((hubs, hubs))))

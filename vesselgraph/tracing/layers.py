@@ -13,7 +13,7 @@ from vesselgraph.tracing.sampling import Levels, inscribed_radius
 from vesselgraph.tracing.thinning import skeleton_of
 
 # Forks closer than this many vessel radii are one junction.
-MERGE_RADII = 1.5
+MERGE_RADII = 1.3
 
 
 def trace_layer(

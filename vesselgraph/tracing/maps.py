@@ -69,20 +69,27 @@ def _class_maps(
         vessels = np.minimum(artery + vein, 1)
     # A vessel that neither map claims stays unknown.
     claimed = np.minimum(vessels, 2.5 * (artery + vein))
+    # Steep, so that a modest lead does not narrow the vessel.
+    lead = 5 * (artery - vein) / (artery + vein + 1e-6)
     return {
-        label: np.minimum(claimed, np.maximum(own, own / (own + other + 1e-6)))
-        for label, own, other in ((ARTERY, artery, vein), (VEIN, vein, artery))
+        ARTERY: np.minimum(claimed, np.maximum(artery, 0.5 + lead)),
+        VEIN: np.minimum(claimed, np.maximum(vein, 0.5 - lead)),
     }
 
 
 def _trace_unclassed(vessels: Bools, classed: Bools, scene: Scene) -> VesselGraph:
     """The vessels outside both classes, less the slivers that a wider mask leaves beside them."""
-    whole = vessels | classed
-    layer = trace_layer(thin(whole) > classed, Levels.of(whole), scene, fill_pinholes=True)
-    own_share = layer.mean_by_segment(Levels.of(whole > classed).at(layer.point_coords))
+    own = vessels > classed
+    layer = trace_layer(thin(vessels | classed) & own, Levels.of(own), scene, fill_pinholes=True)
+    if not layer.n_segments:
+        return layer
+    across = np.gradient(layer.point_coords, axis=0)[:, ::-1] * (1, -1)
+    across *= ((layer.point_widths / 2 + 1) / (np.hypot(*across.T) + 1e-9))[:, None]
+    flanks = Levels.of(classed).at(layer.point_coords + np.stack((across, -across)))
+    hemmed_in = layer.mean_by_segment(flanks.mean(axis=0)) > 0.7
     measured = layer.sum_by_segment(layer.point_measured) > 0
     links = (layer.node_degrees[layer.segment_nodes] > 1).all(axis=1)
-    return select_segments(layer, (measured & (own_share > 0.6)) | links)
+    return select_segments(layer, (measured & ~hemmed_in) | links)
 
 
 def _with_confidence(graph: VesselGraph, artery: Array | None, vein: Array | None) -> VesselGraph:

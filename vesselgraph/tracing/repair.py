@@ -39,9 +39,9 @@ def repair_junctions(
 
     Two free ends that face each other become one vessel, with a crossing on whatever lies
     between them. A free end that points at the side of a segment becomes its branch. An artery
-    never joins a vein: one that ends on it makes a crossing with three ends. A gap may be `reach_widths` widths of the vessel long, not counting
-    the vessels that it passes over. The bridge is a B-spline: `degree=1` (order 2) is straight,
-    and `degree=3` follows the vessels' directions.
+    never joins a vein: one that ends on it makes a crossing with three ends. A gap may be
+    `reach_widths` widths of the vessel long, not counting the vessels that it passes over. The
+    bridge is a B-spline: `degree=1` (order 2) is straight, and `degree=3` follows the vessels.
     """
     return find_continuations(bridge_gaps(graph, degree=degree, reach_widths=reach_widths))
 
@@ -58,7 +58,7 @@ def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> 
     if not reach_widths:
         reach = np.where(np.repeat(graph.segment_labels, 2) == UNKNOWN, TOUCH_PX, -np.inf)
     gaps = find_gaps(graph, frames, reach, graph.segment_labels)
-    return close_gaps(graph, frames, gaps, np.argsort(gaps.costs, kind="stable"), degree=degree)
+    return close_gaps(graph, gaps, np.argsort(gaps.costs, kind="stable"), degree=degree)
 
 
 def find_gaps(graph: VesselGraph, frames: EndFrames, reach: Floats, labels: Ints) -> Gaps:
@@ -88,9 +88,7 @@ def find_gaps(graph: VesselGraph, frames: EndFrames, reach: Floats, labels: Ints
     return Gaps(tips[rows], points, point_tips[points], open_px, costs)
 
 
-def close_gaps(
-    graph: VesselGraph, frames: EndFrames, gaps: Gaps, order: Ints, *, degree: int = 3
-) -> VesselGraph:
+def close_gaps(graph: VesselGraph, gaps: Gaps, order: Ints, *, degree: int = 3) -> VesselGraph:
     """Bridge the gaps listed in `order`, skipping any whose end an earlier one has used."""
     taken = _first_come(graph, gaps, order)
     if not len(taken):
@@ -112,8 +110,9 @@ def close_gaps(
     new_nodes = split.end_nodes.copy()
     new_nodes[moved] = end_nodes[ends]
     leaving, arriving = np.zeros((2, len(new_nodes), 2))
-    leaving[moved] = -frames.directions[ends]
-    arriving[moved[to_tip]] = frames.directions[partners[to_tip]]
+    tangents = end_frames(graph, span_widths=0.5).directions
+    leaving[moved] = -tangents[ends]
+    arriving[moved[to_tip]] = tangents[partners[to_tip]]
     joined = split.replace(segment_nodes=new_nodes.reshape(-1, 2))
     bridged = redraw_ends(joined, split.end_points.copy(), leaving, arriving, degree=degree)
     return dissolve_nodes(drop_unused_nodes(bridged))
