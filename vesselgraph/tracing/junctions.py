@@ -52,7 +52,7 @@ def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:
     anchors = frames.anchors + inward * np.ceil(np.maximum(passed, 0)).astype(np.int64)
     anchors = np.where(chosen[nodes], anchors, graph.end_points).reshape(-1, 2)
     # Where nothing is left between two junctions, one point in the middle stands for it.
-    crowded = anchors[:, 0] > anchors[:, 1]
+    crowded = anchors[:, 0] >= anchors[:, 1]
     middles = (graph.offsets[:-1] + graph.offsets[1:] - 1) // 2
     anchors[crowded] = middles[crowded, None]
     coords, measured = graph.point_coords.copy(), graph.point_measured.copy()
