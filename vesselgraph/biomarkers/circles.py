@@ -13,11 +13,13 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.regions import ZONES
+from vesselgraph.biomarkers.routes import Routes
 from vesselgraph.biomarkers.survey import Survey, shared
 
 CIRCLES = 48
 MARGIN_DD = 0.15  # a vessel that leaves the zone by less than this, and returns, is counted once
-TWIG = 0.5  # a side branch narrower than this share of its parent does not end the trunk
+# In widths: the measured length that a stretch needs, and how far off it may be borrowed.
+LEAST_ON_BRANCH, LEAST_ON_VESSEL, NEARBY_WIDTHS = 4.0, 2.0, 4.0
 # Width errors that averaging along a vessel does not remove, as a share of the width.
 EDGE_ERROR = 0.03
 
@@ -41,47 +43,56 @@ class Census:
 @shared
 def census(survey: Survey, zone: str) -> Census:
     inner, outer = ZONES[zone]
-    routes, graph, radii = survey.routes, survey.graph, survey.disc_distances
-    parents, _, sides = routes.forks.T
-    major = graph.segment_widths[sides // 2] >= TWIG * graph.segment_widths[parents // 2]
-    trunks = np.cumsum(routes.starts_after(parents[major]))
-    near = (radii > inner - MARGIN_DD) & (radii < outer + MARGIN_DD)
+    routes, graph = survey.routes, survey.graph
+    depths = (survey.disc_distances - inner) / (outer - inner)
+    margin = MARGIN_DD / (outer - inner)
+    near = (depths > -margin) & (depths < 1 + margin)
     passes = np.cumsum(np.diff(near, prepend=False) | (np.diff(routes.ids, prepend=-1) != 0))
 
-    places = np.flatnonzero(near)
+    places = np.flatnonzero((depths >= 0) & (depths <= 1))
     _, starts, stretches = np.unique(
-        (trunks + passes)[places], return_index=True, return_inverse=True
+        (routes.branches + passes)[places], return_index=True, return_inverse=True
     )
-    widths, lengths = routes.widths[places], routes.lengths[places]
-    in_zone = (radii[places] >= inner) & (radii[places] <= outer)
-    # Where a stretch has no measured width in the zone, its filled-in widths stand in.
-    weights = lengths * (1e-9 + in_zone * (1e-4 + routes.measured[places])) + 1e-18
-    total = np.bincount(stretches, weights)
-    mean = np.bincount(stretches, weights * widths) / total
-    variance = np.bincount(stretches, weights * (widths - mean[stretches]) ** 2) / total
-    # Widths less than a width apart share their errors.
-    errors = np.sqrt(variance / np.maximum(total / mean, 1) + (EDGE_ERROR * mean) ** 2)
-
-    circles, steps = _cuts((radii[places] - inner) / (outer - inner), passes[places])
-    first = places[starts]
-    counted = in_zone | (np.diff(stretches, prepend=-1) != 0)
-    shown = places[counted]
-    bounds = np.flatnonzero(np.diff(stretches[counted], prepend=-1, append=-1))
+    first, last = places[starts], places[np.append(starts, len(places))[1:] - 1]
+    widths, errors = _widths(routes, first, last)
+    lengths = routes.lengths[places] + 1e-9
+    confidence = lengths * graph.segment_confidence[routes.segments[places]]
+    circles, cuts = _cuts(depths[places], passes[places])
     return Census(
-        first=shown[np.minimum(bounds[:-1] + 1, bounds[1:] - 1)],
-        last=shown[bounds[1:] - 1],
+        first,
+        last,
         labels=routes.labels[first],
-        confidence=np.bincount(
-            stretches, weights * graph.segment_confidence[routes.segments[places]]
-        )
-        / total,
+        confidence=np.bincount(stretches, confidence) / np.bincount(stretches, lengths),
         trees=graph.segment_trees[routes.segments[first]],
-        widths=mean,
+        widths=widths,
         errors=errors,
         cut_circles=circles,
-        cut_stretches=stretches[steps],
-        cut_coords=routes.coords[places[steps]],
+        cut_stretches=stretches[cuts],
+        cut_coords=routes.coords[places[cuts]],
     )
+
+
+def _widths(routes: Routes, first: Ints, last: Ints) -> tuple[Floats, Floats]:
+    """Each stretch's mean measured width and its standard error; 0 where there is none.
+
+    Where junctions leave too little of a stretch to measure, it is made up from its branch beyond
+    the zone, and failing that from its vessel beyond the forks.
+    """
+    start, stop = routes.arc[first], routes.arc[last]
+    traced = (routes.widths[first] + routes.widths[last]) / 2
+    own = sums = searched = routes.width_sums(start, stop)
+    for pieces, least in ((routes.branches, LEAST_ON_BRANCH), (routes.ids, LEAST_ON_VESSEL)):
+        low, high = routes.span(first, pieces)
+        reach = NEARBY_WIDTHS * traced
+        wider = routes.width_sums(np.maximum(start - reach, low), np.minimum(stop + reach, high))
+        more = wider - searched
+        share = np.clip((least * traced - sums[0]) / (more[0] + 1e-9), 0, 1)
+        sums, searched = sums + share * more, wider
+    length, area, squares = np.where(sums[0] > 1e-3, sums, [[1], [0], [0]])
+    mean = area / length
+    # Widths less than a width apart share their errors.
+    variance = np.maximum(squares / length - mean**2, 0) * np.minimum(mean / length, 1)
+    return mean, np.sqrt(variance + (EDGE_ERROR * (2 - own[0] / length) * mean) ** 2)
 
 
 def _cuts(depths: Floats, passes: Ints) -> tuple[Ints, Ints]:

@@ -17,7 +17,7 @@ from vesselgraph.biomarkers.registry import PLURALS, Estimate, Unmeasurable, bio
 from vesselgraph.biomarkers.survey import FULL_COVERAGE, Survey, shared
 from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
 
-READ_CIRCLES = CIRCLES // 2  # the innermost, where vessels are still trunks
+READ_CIRCLES = 2 * CIRCLES // 3  # the innermost, where vessels are still trunks
 FEWEST_CIRCLES = CIRCLES // 4
 DRAWS = 240
 CANDIDATES = 96  # the widest stretches that take part in the draws

@@ -68,7 +68,10 @@ class Routes:
     @cached_property
     def branches(self) -> Ints:
         """The branch of each point. Branches run from fork to fork, through crossings."""
-        return np.cumsum(self.starts_after(self.forks[:, 0]), dtype=np.int64) - 1
+        parents = self.forks[:, 0]
+        starts = np.diff(self.ids, prepend=-1, append=-1) != 0
+        starts[self.end_places[parents] + (self.sense(parents) < 0)] = True
+        return np.cumsum(starts[:-1], dtype=np.int64) - 1
 
     @cached_property
     def forks(self) -> Ints:
@@ -77,12 +80,6 @@ class Routes:
         pairs = pairs[np.lexsort((~self.graph.pair_main, pairs[:, 0]))]
         pairs = pairs[np.bincount(pairs[:, 0])[pairs[:, 0]] == 2]
         return np.column_stack((pairs[::2], pairs[1::2, 1]))
-
-    def starts_after(self, ends: Ints) -> Bools:
-        """The first point of each piece, when the routes are cut at some segment ends."""
-        starts = np.diff(self.ids, prepend=-1, append=-1) != 0
-        starts[self.end_places[ends] + (self.sense(ends) < 0)] = True
-        return starts[:-1]
 
     def runs(self, kept: Bools, pieces: Ints) -> tuple[Ints, Ints]:
         """The first and last point of each unbroken run of kept points within one piece."""
@@ -95,26 +92,31 @@ class Routes:
         sense: Ints = np.sign(self.end_places[ends ^ 1] - self.end_places[ends])
         return sense
 
+    def span(self, places: Ints, pieces: Ints) -> tuple[Floats, Floats]:
+        """The first and last place of the piece that holds each of some route points."""
+        first = np.searchsorted(pieces, pieces[places])
+        return self.arc[first], self.arc[np.searchsorted(pieces, pieces[places], side="right") - 1]
+
     def beyond(self, ends: Ints, distance: Array, pieces: Ints) -> Floats:
         """The place at some distance from each end, or the last place of its piece."""
         places = self.end_places[ends]
-        first = np.searchsorted(pieces, pieces[places])
-        last = np.searchsorted(pieces, pieces[places], side="right") - 1
-        wanted = self.arc[places] + self.sense(ends) * distance
-        clipped: Floats = np.clip(wanted, self.arc[first], self.arc[last])
-        return clipped
+        return np.clip(self.arc[places] + self.sense(ends) * distance, *self.span(places, pieces))
 
     def at(self, arc: Floats) -> Floats:
         """The `(row, col)` of places."""
         return np.stack([np.interp(arc, self.arc, axis) for axis in self._axes], axis=-1)
 
+    def width_sums(self, start: Floats, stop: Floats) -> Floats:
+        """The integrals of 1, width and width² over the measured length between places."""
+        places = np.array((start, stop))
+        totals = np.array([np.interp(places, self.arc, total) for total in self._measured_totals])
+        sums: Floats = np.abs(totals[:, 1] - totals[:, 0])
+        return sums
+
     def mean_width(self, start: Floats, stop: Floats) -> Floats:
         """The mean of the measured widths between places; NaN where there is none."""
-        length, area = (
-            np.interp(stop, self.arc, total) - np.interp(start, self.arc, total)
-            for total in self._measured_totals
-        )
-        means: Floats = area / np.where(np.abs(length) > 1e-6, length, np.nan)
+        length, area, _ = self.width_sums(start, stop)
+        means: Floats = area / np.where(length > 1e-3, length, np.nan)
         return means
 
     @cached_property
@@ -122,11 +124,10 @@ class Routes:
         return np.ascontiguousarray(self.coords.T)
 
     @cached_property
-    def _measured_totals(self) -> tuple[Floats, Floats]:
+    def _measured_totals(self) -> list[Floats]:
         counted = self.measured[1:] & self.measured[:-1] & (self.ids[1:] == self.ids[:-1])
-        steps = np.diff(self.arc) * counted
-        areas = steps * (self.widths[1:] + self.widths[:-1]) / 2
-        return np.append(0, np.cumsum(steps)), np.append(0, np.cumsum(areas))
+        steps, widths = np.diff(self.arc) * counted, (self.widths[1:] + self.widths[:-1]) / 2
+        return [np.append(0, np.cumsum(steps * widths**power)) for power in range(3)]
 
 
 def _order_segments(graph: VesselGraph) -> tuple[Ints, Bools]:

@@ -1,0 +1,61 @@
+"""One standard pose for a mask, its quarter turns and its mirror images.
+
+Thinning peels one side of a vessel before the other, so a mirrored mask gives a slightly different
+skeleton. Tracing every mask in its standard pose makes all eight poses give one graph.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.scene import Scene
+
+
+class Pose(NamedTuple):
+    """The flips, and then the transposition, that bring an image into the standard pose."""
+
+    flip_rows: bool
+    flip_cols: bool
+    transpose: bool
+
+    @classmethod
+    def of(cls, mask: Bools) -> "Pose":
+        """In the standard pose a mask spreads most along the rows, and is skewed to both ends."""
+        plane = np.ascontiguousarray(mask).view(np.uint8)
+        (row_spread, row_skew), (col_spread, col_skew) = (
+            _moments(cv2.reduce(plane, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel())
+            for axis in (1, 0)
+        )
+        return cls(row_skew < 0, col_skew < 0, row_spread > col_spread)
+
+    def apply(self, plane: Array) -> Array:
+        """A bool or float32 plane in the standard pose."""
+        moved: Array = np.ascontiguousarray(plane.view(np.uint8) if plane.dtype == bool else plane)
+        if self.flip_rows or self.flip_cols:
+            moved = cv2.flip(moved, self.flip_cols * (1 - 2 * self.flip_rows))
+        return (cv2.transpose(moved) if self.transpose else moved).view(plane.dtype)
+
+    def restore(self, graph: VesselGraph, scene: Scene) -> VesselGraph:
+        """Move a graph that was traced in the standard pose into the scene's own."""
+
+        def restored(coords: Floats) -> Floats:
+            rows, cols = coords.T[::-1] if self.transpose else coords.T
+            rows = scene.shape[0] - 1 - rows if self.flip_rows else rows
+            return np.column_stack((rows, scene.shape[1] - 1 - cols if self.flip_cols else cols))
+
+        return graph.replace(
+            scene=scene,
+            node_coords=restored(graph.node_coords),
+            point_coords=restored(graph.point_coords),
+        )
+
+
+def _moments(counts: Array) -> tuple[float, float]:
+    """The second and third central moments of a histogram."""
+    places = np.arange(len(counts), dtype=np.float64)
+    places -= places @ counts / max(counts.sum(), 1)
+    weighted = places * places * counts
+    return float(weighted.sum()), float(weighted @ places)
