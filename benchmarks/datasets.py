@@ -14,8 +14,10 @@ import pandas as pd
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import SUFFIXES, read_image
 from vesselgraph.imaging.labels import read_labels, read_mask
+from vesselgraph.methods.masks import from_masks
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,10 @@ class Case:
 
     def junctions(self) -> pd.DataFrame | None:
         return self.table("junctions")
+
+    def graph(self) -> VesselGraph:
+        """The labels as they are drawn, with the reference disc and field of view."""
+        return from_masks(**vars(self.labels()), disc=self.disc(), fov=self.fov(), repair=False)
 
     def table(self, name: str) -> pd.DataFrame | None:
         """This image's rows of `<name>.csv`."""

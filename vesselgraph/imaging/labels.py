@@ -24,6 +24,10 @@ _LONGEST_CROSSING = 6.0
 _FEWEST_PROBABILITY_LEVELS = 8
 
 
+class UnclearLabels(VesselGraphError):
+    """A file could mean several things, and needs its scheme named."""
+
+
 def read_labels(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
     """Read a label image as bool masks. Probabilities are cut at one half. See `read_maps`."""
     return binarise(read_maps(source, scheme=scheme))
@@ -63,7 +67,7 @@ def read_maps(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
             return _interpret(values, scheme)
         try:
             scheme = _colour_scheme(values) if values.ndim == 3 else _grey_scheme(values)
-        except VesselGraphError:
+        except UnclearLabels:
             indices = _palette_indices(source)
             if indices is None or indices.max() > 3:
                 raise
@@ -74,7 +78,7 @@ def read_maps(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
             raise _unclear("most of it would be vessel, as in a photograph or on a white ground")
         return maps
     except VesselGraphError as error:
-        raise VesselGraphError(f"{_name(source)}: {error}") from None
+        raise type(error)(f"{_name(source)}: {error}") from None
 
 
 def binarise(maps: VesselMaps) -> VesselMaps:
@@ -89,8 +93,8 @@ def _name(source: LabelSource) -> str:
     return "the label array" if isinstance(source, np.ndarray) else str(source)
 
 
-def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> VesselGraphError:
-    return VesselGraphError(
+def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> UnclearLabels:
+    return UnclearLabels(
         f"cannot tell what these labels mean: {cause}. Set the scheme to {' or '.join(choices)}"
     )
 
@@ -212,11 +216,18 @@ def _interpret(values: Array, scheme: str) -> VesselMaps:
     if scheme == "ravir":
         return VesselMaps((values >= 64) & (values < 192), values >= 192, values >= 64)
     if scheme == "index":
-        if not np.isin(values[values > 0], (1, 2, 3)).all():
+        if not _is_index(values):
             raise VesselGraphError("an index image holds only 0, 1 (artery), 2 (vein) and 3 (both)")
         return VesselMaps((values == 1) | (values == 3), values >= 2, values > 0)
-    vessels = read_mask(values) if scheme == "mask" else _as_probabilities(values)
+    if scheme == "mask":
+        vessels = values > 0 if _is_index(values) else read_mask(values)
+    else:
+        vessels = _as_probabilities(values)
     return VesselMaps(np.zeros_like(vessels), np.zeros_like(vessels), vessels)
+
+
+def _is_index(values: Array) -> bool:
+    return bool(np.isin(values[values > 0], (1, 2, 3)).all())
 
 
 def _as_probabilities(values: Array) -> Array:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.kernel import kernel
 from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import (
     CLASSES,
@@ -40,22 +41,28 @@ def centreline_accuracy(
     graph = ours.graph
     if graph is None:
         raise VesselGraphError("centreline accuracy needs a predicted graph: see `from_masks`")
+    true_coords, true_widths = theirs.centreline_with_widths()
+    reach = true_widths.max(initial=1) + 2
+    nearest = _nearest(true_coords, graph.point_coords, reach)[1]
     on_artery = values_at(theirs.masks.artery, graph.point_coords)
     judged = on_artery ^ values_at(theirs.masks.vein, graph.point_coords)
+    truth = np.where(on_artery, ARTERY, VEIN)
+    if theirs.graph is not None:
+        # Masks do not show a thin or unlabelled vessel where it passes over another.
+        labels = theirs.graph.segment_labels[theirs.graph.point_segments]
+        judged &= np.append(labels, -1)[nearest] == truth
+        judged[graph.end_points] = False  # a node lies on several segments at once
+    is_right = (graph.segment_labels[graph.point_segments] == truth)[judged]
     coords, on_artery = graph.point_coords[judged], on_artery[judged]
-    is_right = graph.segment_labels[graph.point_segments[judged]] == np.where(
-        on_artery, ARTERY, VEIN
-    )
 
     def accuracy(chosen: Bools, where: str) -> Score:
         needs = f"predicted centreline on a reference {where}"
         return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
 
-    true_coords, true_widths = theirs.centreline_with_widths()
     classed = values_at(theirs.masks.artery, true_coords) | values_at(
         theirs.masks.vein, true_coords
     )
-    gaps, _ = _nearest(graph.point_coords, true_coords[classed])
+    gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach)
     covered = gaps <= true_widths[classed] / 2 + 1
     scores = Scores(
         centreline_accuracy=accuracy(np.ones_like(is_right), "artery or vein"),
@@ -63,7 +70,7 @@ def centreline_accuracy(
         centreline_specificity=accuracy(~on_artery, "vein"),
         centreline_coverage=ratio(covered.sum(), len(covered), "a reference artery or vein"),
     )
-    widths = np.append(true_widths, np.nan)[_nearest(true_coords, coords)[1]]
+    widths = np.append(true_widths, np.nan)[nearest[judged]]
     widths /= image_scale(theirs.shape)
     for band, (low, high) in WIDTH_BANDS.items():
         chosen = (widths >= low) & (widths < high)
@@ -125,8 +132,34 @@ def _mean_gap(counts: Floats) -> Floats:
     return gap
 
 
-def _nearest(points: Floats, queries: Floats) -> tuple[Floats, Array]:
-    from scipy.spatial import KDTree
+def _nearest(points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
+    """The distance and index of the point nearest to each query; inf and -1 beyond `reach`."""
+    # A KD-tree would take a quarter of all the time of `compare`.
+    lowest = min(points.min(initial=0), queries.min(initial=0))
+    side = int((max(points.max(initial=0), queries.max(initial=0)) - lowest) / reach) + 3
+    cells, query_cells = (
+        ((coords - lowest) / reach + 1).astype(np.int64) @ (side, 1) for coords in (points, queries)
+    )
+    order = np.argsort(cells, kind="stable")
+    starts = np.append(0, np.bincount(cells, minlength=side * side).cumsum())
+    distances, found = _search_cells(
+        points.take(order, axis=0), starts, np.array(queries, order="C"), query_cells, side, reach
+    )
+    return distances, np.append(order, -1)[found]
 
-    distances, indices = KDTree(points, balanced_tree=False, compact_nodes=False).query(queries)
-    return distances, indices
+
+@kernel
+def _search_cells(
+    points: Floats, starts: Ints, queries: Floats, cells: Ints, side: int, reach: float
+) -> tuple[Floats, Ints]:
+    distances, found = np.empty(len(queries)), np.empty(len(queries), np.int64)
+    for query in range(len(queries)):
+        least, nearest = reach * reach, -1
+        for cell in range(cells[query] - side, cells[query] + side + 1, side):
+            for point in range(starts[cell - 1], starts[cell + 2]):
+                rise = points[point, 0] - queries[query, 0]
+                run = points[point, 1] - queries[query, 1]
+                if rise * rise + run * run < least:
+                    least, nearest = rise * rise + run * run, point
+        distances[query], found[query] = least**0.5 if nearest >= 0 else np.inf, nearest
+    return distances, found

@@ -9,8 +9,9 @@ from vesselgraph.biomarkers.routes import Routes
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.metrics.flow import FlowNetwork
 from vesselgraph.metrics.junctions import JUNCTION_KINDS
-from vesselgraph.metrics.matching import Matching, has_classes, require_graphs
+from vesselgraph.metrics.matching import Matching, close_pairs, has_classes, require_graphs
 from vesselgraph.metrics.score import Score, Scores, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 
@@ -60,7 +61,8 @@ def continuation_accuracy(
     Of all pairs of ends at the reference's junctions, the share that the prediction rightly joins
     or keeps apart. Two ends are joined where a route links them with a detour of at most two
     tolerances, however the nodes on it are placed. A pair counts only if the prediction has both
-    vessels, and the coverage is the share that do.
+    vessels, and the coverage is the share that do. An end that stays within half a tolerance of
+    another reference vessel cannot be told from it, and is left out.
     """
     return score_continuations(Matching(predicted, reference, tolerance_px))
 
@@ -106,6 +108,8 @@ def judge_end_pairs(matching: Matching) -> EndPairs:
     probes = np.where(
         at_target, network.offsets[segments + 1] - 1 - depth, network.offsets[segments] + depth
     )
+    is_clear = _are_clear(network, probes.ravel(), matching.tolerance).reshape(2, -1).all(axis=0)
+    ends, depth, probes = ends[:, is_clear], depth[:, is_clear], probes[:, is_clear]
     limits = ((depth + 0.5) * network.weights[probes]).sum(axis=0) + _SLACK * matching.tolerance
     first, second, longest = probes[0], probes[1], limits.max(initial=0)
     truly_joined = network.lengths(network.samples, first, second, None, longest) <= limits
@@ -170,6 +174,15 @@ def _runs(first: Ints, second: Ints) -> Ints:
     """Number the runs over which neither changes."""
     changes = (np.diff(first, prepend=-1) != 0) | (np.diff(second, prepend=-1) != 0)
     return changes.cumsum() - 1
+
+
+def _are_clear(network: FlowNetwork, samples: Ints, tolerance: float) -> Bools:
+    """Whether no other vessel runs so close to each sample that a match could be to either."""
+    distinct, places = np.unique(samples, return_inverse=True)
+    near = close_pairs(network.coords[distinct], network.coords, tolerance / 2)
+    limit = _SLACK * tolerance
+    lengths = network.lengths(network.samples, distinct[near["i"]], near["j"], None, limit)
+    return ~np.isin(places, near["i"][np.isinf(lengths)])
 
 
 def _pairs_at_junctions(graph: VesselGraph) -> Ints:

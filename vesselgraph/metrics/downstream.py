@@ -1,7 +1,7 @@
 """How well the measurements of two graphs agree."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -43,13 +43,13 @@ def agreement(predicted: ArrayLike, reference: ArrayLike) -> Scores:
 
 
 def biomarker_agreement(
-    predicted: VesselGraph, reference: VesselGraph, *, names: Iterable[str] = BIOMARKERS
+    predicted: VesselGraph, reference: VesselGraph, *, names: Sequence[str] = BIOMARKERS
 ) -> Scores:
     """`agreement` of each biomarker, as `avr_error`, `avr_bias` and so on. Pool it over a set.
 
     Each graph is measured with its own disc.
     """
-    ours, theirs = measure(predicted), measure(reference)
+    ours, theirs = measure(predicted, names=names), measure(reference, names=names)
     return Scores(
         {
             f"{name}_{statistic}": score

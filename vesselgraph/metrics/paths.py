@@ -10,7 +10,7 @@ from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 
 CONTROL_POINTS = 300
-TOPO_SEEDS = 64
+TOPO_SEEDS = 64  # half as many for each class
 TOPO_RADIUS = 20  # tolerances
 
 _NEEDS = "a vessel of the class"
@@ -66,7 +66,7 @@ def score_topo(matching: Matching, seed: int) -> Scores:
     radius = TOPO_RADIUS * matching.tolerance
     for suffix, label in CLASSES.items():
         found, confirmed = matching.found[label], matching.confirmed[label]
-        seeds = spread(found.counted, TOPO_SEEDS, seed)
+        seeds = spread(found.counted, TOPO_SEEDS if label is None else TOPO_SEEDS // 2, seed)
         holes = _walk(found, matching.reference.samples, seeds, seeds, radius)
         marbles = _walk(confirmed, found.places, seeds, found.partners[seeds], radius)
 
