@@ -13,7 +13,6 @@ from benchmarks.datasets import cases
 from benchmarks.fitting import fit_scorer
 from vesselgraph import VesselMaps
 from vesselgraph.graph.ends import end_frames
-from vesselgraph.graph.scene import Scene
 from vesselgraph.tracing.crossings import SCORER, crossing_candidates
 from vesselgraph.tracing.layers import trace_layer
 from vesselgraph.tracing.sampling import Levels
@@ -21,8 +20,7 @@ from vesselgraph.tracing.sampling import Levels
 
 def labelled_candidates(labels):
     """The features of each candidate whose four ends have a clear class, and its truth."""
-    scene = Scene(labels.shape)
-    graph = trace_layer(labels.vessels, Levels.of(labels.vessels), scene, fill_pinholes=True)
+    graph = trace_layer(labels.vessels, Levels.of(labels.vessels), fill_pinholes=True)
     found = crossing_candidates(graph, end_frames(graph), np.ones(graph.n_nodes, bool))
     artery, vein = (Levels.of(mask).at(graph.point_coords) for mask in (labels.artery, labels.vein))
     leaning = graph.mean_by_segment(artery - vein)[found.ends[:, :4] // 2]

@@ -11,8 +11,9 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.components import best_of_each, spanning_forest
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
-from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
+from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, sealed
 from vesselgraph.kernel import kernel
 
 
@@ -184,18 +185,9 @@ def rescale(
     )
 
 
-def spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
-    """All indices from each `first` to its `last`, up or down, and where each run starts."""
-    offsets = np.zeros(len(first) + 1, np.int64)
-    np.cumsum(np.abs(last - first) + 1, out=offsets[1:])
-    steps = np.repeat(np.sign(last - first), np.diff(offsets))
-    steps[offsets[:-1]] = first - np.append(0, last[:-1])[: len(first)]
-    return np.cumsum(steps), offsets
-
-
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
     taken: dict[str, Any] = {
-        name: getattr(graph, name).take(rows, axis=0)
+        name: sealed(getattr(graph, name).take(rows, axis=0))
         for name, (_, owner) in ARRAYS.items()
         if owner == element
     }
@@ -211,20 +203,24 @@ def _rebuild(
     """New segments from rows of the old graph. `ends` holds the old end of each new one, or -1."""
     used = np.zeros(graph.n_nodes, bool)
     used[nodes] = True
-    new_ends = np.full(2 * graph.n_segments + 1, -1)
-    new_ends[ends.ravel()] = np.arange(ends.size)
-    pairs = new_ends[graph.pair_ends]
-    alive = np.flatnonzero((pairs[:, 0] >= 0) & (pairs[:, 1] >= 0))
     arrays = (
-        _take(graph, "node", np.flatnonzero(used))
+        _take(graph, "node", used.nonzero()[0])
         | _take(graph, "segment", segments)
         | _take(graph, "point", points)
-        | _take(graph, "pair", alive)
-        | {"segment_nodes": (np.cumsum(used) - 1)[nodes], "pair_ends": pairs[alive]}
+        | {"segment_nodes": used.cumsum()[nodes] - 1, "offsets": offsets}
     )
-    arrays["point_coords"][offsets[:-1]] = graph.node_coords[nodes[:, 0]]
-    arrays["point_coords"][offsets[1:] - 1] = graph.node_coords[nodes[:, 1]]
-    return VesselGraph(graph.scene, offsets=offsets, **arrays)
+    if len(graph.pair_ends):
+        new_ends = np.full(2 * graph.n_segments + 1, -1)
+        new_ends[ends.ravel()] = np.arange(ends.size)
+        pairs = new_ends[graph.pair_ends]
+        alive = ((pairs[:, 0] | pairs[:, 1]) >= 0).nonzero()[0]
+        arrays |= _take(graph, "pair", alive) | {"pair_ends": pairs.take(alive, axis=0)}
+    coords = arrays["point_coords"]
+    coords.setflags(write=True)
+    coords[offsets[:-1]] = graph.node_coords.take(nodes[:, 0], axis=0)
+    coords[offsets[1:] - 1] = graph.node_coords.take(nodes[:, 1], axis=0)
+    sealed(coords)
+    return graph.replace(**arrays)
 
 
 @kernel

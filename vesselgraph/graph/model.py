@@ -19,12 +19,15 @@ from vesselgraph.graph.components import components
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.polylines import step_lengths
 from vesselgraph.graph.scene import Scene
-from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen
+from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen, sealed
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+
+ANNOTATIONS = {"node_kinds", "segment_labels", "segment_confidence", *NAMED_ARRAYS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,11 +57,17 @@ class VesselGraph:
     point_data: Mapping[str, Array] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, (dtype, _) in ARRAYS.items():
-            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
-        for name in NAMED_ARRAYS:
-            named = {key: frozen(values) for key, values in getattr(self, name).items()}
-            object.__setattr__(self, name, named)
+        self._store(dict(vars(self)))
+
+    def _store(self, fields: Mapping[str, Any]) -> None:
+        for name, value in fields.items():
+            if name in ARRAYS:
+                value = frozen(value, ARRAYS[name][0])
+            elif name in NAMED_ARRAYS:
+                value = {key: frozen(array) for key, array in value.items()}
+            elif name != "scene":
+                raise TypeError(f"a graph has no field {name!r}")
+            vars(self)[name] = value
 
     @classmethod
     def from_paths(
@@ -124,35 +133,30 @@ class VesselGraph:
     @cached_property
     def end_points(self) -> Ints:
         """The index of the point at each end."""
-        return frozen(np.column_stack((self.offsets[:-1], self.offsets[1:] - 1)).ravel())
+        return sealed(np.repeat(self.offsets, 2)[1:-1] - (np.arange(2 * self.n_segments) & 1))
 
     @cached_property
     def node_degrees(self) -> Ints:
-        return frozen(np.bincount(self.end_nodes, minlength=self.n_nodes))
+        return sealed(np.bincount(self.end_nodes, minlength=self.n_nodes))
 
     @cached_property
     def point_segments(self) -> Ints:
         """The segment of each point."""
-        return frozen(np.repeat(np.arange(self.n_segments), np.diff(self.offsets)))
+        return sealed(np.repeat(np.arange(self.n_segments), np.diff(self.offsets)))
 
     @cached_property
     def point_steps(self) -> Floats:
         """The distance of each point from the one before it; 0 for the first of a segment."""
-        moves = self.point_coords[1:] - self.point_coords[:-1]
-        moves *= moves
-        steps = np.zeros(self.n_points)
-        steps[1:] = np.sqrt(moves[:, 0] + moves[:, 1])
-        steps[self.offsets[:-1]] = 0
-        return frozen(steps)
+        return sealed(step_lengths(self.point_coords, self.offsets))
 
     @cached_property
     def segment_lengths(self) -> Floats:
-        return frozen(self.sum_by_segment(self.point_steps))
+        return sealed(self.sum_by_segment(self.point_steps))
 
     @cached_property
     def segment_widths(self) -> Floats:
         """The mean measured width of each segment, or its filled-in width where it has none."""
-        return frozen(self.mean_by_segment(self.point_widths))
+        return sealed(self.mean_by_segment(self.point_widths))
 
     @cached_property
     def segment_trees(self) -> Ints:
@@ -207,7 +211,12 @@ class VesselGraph:
 
     def replace(self, **changes: Any) -> VesselGraph:
         """A copy with other arrays or another scene. Nothing is checked: see `check`."""
-        return dataclasses.replace(self, **changes)
+        # Derived arrays are kept while the geometry and the continuations are.
+        kept = vars(self) if ANNOTATIONS.issuperset(changes) else self.__dataclass_fields__
+        graph = object.__new__(type(self))
+        vars(graph).update({name: vars(self)[name] for name in kept})
+        graph._store(changes)
+        return graph
 
     def with_data(
         self,

@@ -23,10 +23,16 @@ ARRAYS: dict[str, tuple[type, str]] = {
 NAMED_ARRAYS = {"node_data": "node", "segment_data": "segment", "point_data": "point"}
 
 
+def sealed(array: Array) -> Array:
+    """Make read-only an array that nothing else holds, which spares `frozen` its copy."""
+    array.setflags(write=False)
+    return array
+
+
 def frozen(values: Any, dtype: type | None = None) -> Array:
     """A contiguous read-only array that no caller's writable array shares memory with."""
     array: Array = np.asarray(values, dtype)
-    if array.flags.writeable or not (array.flags.owndata and array.flags.c_contiguous):
-        array = np.array(array, order="C")
-        array.flags.writeable = False
+    flags = array.flags
+    if flags.writeable or not (flags.owndata and flags.c_contiguous):
+        return sealed(np.array(array, order="C"))
     return array

@@ -35,7 +35,13 @@ def root_trees(graph: VesselGraph) -> VesselGraph:
     mothers = parents[strands[daughters]]
     straightness = -(frames.directions[mothers] * frames.directions[daughters]).sum(axis=1)
     main = np.zeros(len(daughters), bool)
-    main[best_of_each(mothers, straightness + 1.5 * np.log(frames.widths[daughters]))] = True
+    # A stub that never leaves the junction has only the junction's width.
+    stubs = (frames.support == 0) & (graph.node_degrees[graph.segment_nodes[:, ::-1].ravel()] == 1)
+    unlike = np.not_equal(*graph.segment_labels[[mothers // 2, daughters // 2]])
+    fitness = (
+        straightness + 1.5 * np.log(frames.widths[daughters]) - 3 * (stubs[daughters] | unlike)
+    )
+    main[best_of_each(mothers, fitness)] = True
     kinds = _node_kinds(graph, frames, strand_ends[strand_starts[:-1]], roots)
     # Blood flows away from a root on both sides, so two vessels start there.
     main &= kinds[graph.end_nodes[mothers]] != ROOT

@@ -66,17 +66,20 @@ def _refine(
             row, col = path[count * quarter // 4, 0], path[count * quarter // 4, 1]
             radius = inscribed_radius(values, half, int(row + 0.5), int(col + 0.5))
             thinnest, widest = min(thinnest, radius), max(widest, radius)
-        _cross_sections(values, half, path, thinnest, widest, found, valid)
+        # Neighbouring cross-sections say the same, and the smoother spans the points between.
+        stride = min(int(1 + thinnest / 2), 5, 1 + count // 20)
+        _cross_sections(values, half, path, thinnest, widest, stride, found, valid)
 
         head = _blurred_points(found, valid, 0, 1, end_radii[2 * segment], thinnest)
         tail = _blurred_points(found, valid, count - 1, -1, end_radii[2 * segment + 1], thinnest)
-        trusted = head + tail < count
+        trusted = head + tail + stride <= count
         if not trusted:
             head = tail = 1
         for point in range(count):
             inner = head <= point < count - tail
             valid[point] &= trusted and inner
-            scratch[0, point] = 1.0 if valid[point] else 0.05 if inner and trusted else 1e-5
+            weight = stride * (point % stride == 0) if valid[point] else 0.05 * inner
+            scratch[0, point] = weight + 1e-5
             if not trusted:
                 found[point, 0], found[point, 1] = path[point, 0], path[point, 1]
                 found[point, 2], scratch[0, point] = 2 * thinnest, 1.0
@@ -110,6 +113,7 @@ def _cross_sections(
     path: Floats,
     thinnest: float,
     widest: float,
+    stride: int,
     found: Floats,
     valid: Bools,
 ) -> None:
@@ -117,16 +121,20 @@ def _cross_sections(
     count, reach = len(path), int(2.5 + 1.5 * thinnest)
     near, far, width = max(thinnest - 0.75, 0.0), 2 * widest + 4, 2 * thinnest
     for point in range(count):
-        before, after = max(point - reach, 0), min(point + reach, count - 1)
-        run, rise = path[before, 0] - path[after, 0], path[after, 1] - path[before, 1]
-        norm = 1 / (math.sqrt(rise * rise + run * run) + 1e-9)
-        rise, run, row, col = rise * norm, run * norm, path[point, 0], path[point, 1]
-        left = edge_distance(values, half, row, col, rise, run, near, far)
-        right = edge_distance(values, half, row, col, -rise, -run, near, far)
-        valid[point] = min(left, right) > 0 and abs(left - right) < 1.5 + 0.3 * (left + right)
-        if valid[point]:
-            width = left + right
-            row, col = row + rise * (left - right) / 2, col + run * (left - right) / 2
+        row, col = path[point, 0], path[point, 1]
+        if point % stride:
+            valid[point] = valid[point - 1]
+        else:
+            before, after = max(point - reach, 0), min(point + reach, count - 1)
+            run, rise = path[before, 0] - path[after, 0], path[after, 1] - path[before, 1]
+            norm = 1 / (math.sqrt(rise * rise + run * run) + 1e-9)
+            rise, run = rise * norm, run * norm
+            left = edge_distance(values, half, row, col, rise, run, near, far)
+            right = edge_distance(values, half, row, col, -rise, -run, near, far)
+            valid[point] = min(left, right) > 0 and abs(left - right) < 1.5 + 0.3 * (left + right)
+            if valid[point]:
+                width = left + right
+                row, col = row + rise * (left - right) / 2, col + run * (left - right) / 2
         found[point, 0], found[point, 1], found[point, 2] = row, col, width
 
 

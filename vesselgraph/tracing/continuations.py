@@ -26,19 +26,17 @@ CHANCE_IN_LOOP = 0.1
 CHANCE_ELSEWHERE = 0.7
 
 
-def find_continuations(graph: VesselGraph) -> VesselGraph:
+def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGraph:
     """Type every junction, pair its ends, and root the trees.
 
     Labels decide where an artery meets a vein, and geometry elsewhere. Two forks with a short
     bridge become one node if they are a crossing, junctions move to where their axes meet, and
     centrelines that pass over each other get a crossing node. Whole crossings stay as they are.
+    `planar` promises that the lines come from one skeleton, and so meet only at their nodes.
     """
     graph = _pair_ends(graph)
     graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds != CROSSING))
-    # Lines of one layer meet only at nodes, unless a gap between them was bridged.
-    labels = graph.segment_labels[graph.point_segments]
-    layered = labels != np.bincount(labels, minlength=1).argmax()
-    return root_trees(insert_crossings(graph, layered | ~graph.point_measured))
+    return root_trees(graph if planar else insert_crossings(graph))
 
 
 def link_ends(graph: VesselGraph) -> VesselGraph:

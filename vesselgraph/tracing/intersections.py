@@ -7,17 +7,22 @@ import numpy as np
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.codes import CROSSING
 from vesselgraph.graph.editing import split_segments
+from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.polylines import spans
 from vesselgraph.kernel import kernel
 from vesselgraph.tracing.grid import Grid, cell_range
 
 
-def insert_crossings(graph: VesselGraph, suspects: Bools) -> VesselGraph:
-    """Put one crossing node wherever a step from a suspect point cuts another segment.
+def insert_crossings(graph: VesselGraph) -> VesselGraph:
+    """Put one crossing node wherever two segments pass over each other.
 
     Two vessels that overlap for a stretch cross once if they part on opposite sides, and
     otherwise not at all.
     """
+    suspects = _suspects(graph)
+    if not suspects.any():
+        return graph
     hits = np.empty((graph.n_points, 5))
     count = _find_hits(
         *Grid.of(graph),
@@ -25,7 +30,7 @@ def insert_crossings(graph: VesselGraph, suspects: Bools) -> VesselGraph:
         graph.point_segments,
         graph.segment_nodes,
         graph.point_measured,
-        np.array(suspects),
+        suspects,
         graph.point_steps.max(initial=0),
         hits,
     )
@@ -54,6 +59,17 @@ def insert_crossings(graph: VesselGraph, suspects: Bools) -> VesselGraph:
     split, _ = split_segments(graph, points.ravel(), nodes, coords, clearance.ravel())
     kinds = np.where(np.arange(split.n_nodes) < graph.n_nodes, split.node_kinds, CROSSING)
     return split.replace(node_kinds=kinds)
+
+
+def _suspects(graph: VesselGraph) -> Bools:
+    """Lines of one label were traced together and meet only at nodes, except in a bridged gap."""
+    suspects = ~graph.point_measured
+    suspects[spans(graph.end_points, end_frames(graph).anchors)[0]] = False
+    suspects[:-1] |= suspects[1:]
+    labels = graph.segment_labels
+    if (layered := labels != np.bincount(labels, minlength=1).argmax()).any():
+        suspects |= layered[graph.point_segments]
+    return suspects
 
 
 def _one_per_overlap(graph: VesselGraph, steps: Ints) -> Ints:

@@ -17,7 +17,7 @@ MERGE_RADII = 1.3
 
 
 def trace_layer(
-    lines: Bools, vessels: Levels, scene: Scene, *, prune: bool = True, fill_pinholes: bool = False
+    lines: Bools, vessels: Levels, *, prune: bool = True, fill_pinholes: bool = False
 ) -> VesselGraph:
     """Thin and trace `lines`, and measure along them in `vessels`. The graph is not yet typed.
 
@@ -30,7 +30,12 @@ def trace_layer(
         tips[:, 0] * (lines.shape[1] + 1) + tips[:, 1], return_index=True, return_inverse=True
     )
     graph = VesselGraph.from_paths(
-        scene, tips[first], nodes.reshape(-1, 2), offsets, coords, np.ones(len(coords))
+        Scene((lines.shape[0], lines.shape[1])),
+        tips[first],
+        nodes.reshape(-1, 2),
+        offsets,
+        coords,
+        np.ones(len(coords)),
     )
     radii = _radii(*vessels, graph.node_coords)
     if prune:

@@ -9,6 +9,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.tracing.continuations import find_continuations
 from vesselgraph.tracing.layers import trace_layer
+from vesselgraph.tracing.pose import Pose
 from vesselgraph.tracing.repair import REACH_WIDTHS, bridge_gaps
 from vesselgraph.tracing.sampling import Levels
 from vesselgraph.tracing.thinning import thin
@@ -21,8 +22,8 @@ def trace_centrelines(
 
     No gap is bridged. Without `prune`, spurs stay and close forks are not merged.
     """
-    scene = scene or Scene((centrelines.shape[0], centrelines.shape[1]))
-    return find_continuations(trace_layer(centrelines, Levels.of(vessels), scene, prune=prune))
+    layer = trace_layer(centrelines, Levels.of(vessels), prune=prune)
+    return find_continuations(layer.replace(scene=scene or layer.scene), planar=True)
 
 
 def trace_maps(
@@ -38,20 +39,32 @@ def trace_maps(
     Arteries and veins are traced apart, so that neighbours never fuse, and cross where their
     centrelines do. What `vessels` holds beyond them is of unknown class.
     """
+    given = (artery, vein, vessels)
+    pose = Pose.of(_solid(next(plane for plane in given if plane is not None)))
+    layers = _trace_layers(
+        *(plane if plane is None else pose.apply(plane) for plane in given), repair=repair
+    )
+    graph = pose.restore(concatenate(layers), scene)
+    planar = len(layers) == 1 and not repair
+    if not planar:
+        graph = bridge_gaps(graph, reach_widths=REACH_WIDTHS * repair)
+    return _with_confidence(find_continuations(graph, planar=planar), artery, vein)
+
+
+def _trace_layers(
+    artery: Array | None, vein: Array | None, vessels: Array | None, *, repair: bool
+) -> list[VesselGraph]:
     layers, classed = [], None
     for label, class_map in _class_maps(artery, vein, vessels).items():
         mask = _solid(class_map)
-        layer = trace_layer(mask, Levels.of(class_map), scene, fill_pinholes=repair)
+        layer = trace_layer(mask, Levels.of(class_map), fill_pinholes=repair)
         layers.append(layer.replace(segment_labels=np.full(layer.n_segments, label)))
         classed = mask if classed is None else classed | mask
     if vessels is not None and classed is None:
-        layers.append(trace_layer(_solid(vessels), Levels.of(vessels), scene, fill_pinholes=repair))
+        layers.append(trace_layer(_solid(vessels), Levels.of(vessels), fill_pinholes=repair))
     elif vessels is not None and classed is not None and (_solid(vessels) > classed).any():
-        layers.append(_trace_unclassed(_solid(vessels), classed, scene))
-    graph = concatenate(layers)
-    if repair or len(layers) > 1:
-        graph = bridge_gaps(graph, reach_widths=REACH_WIDTHS * repair)
-    return _with_confidence(find_continuations(graph), artery, vein)
+        layers.append(_trace_unclassed(_solid(vessels), classed))
+    return layers
 
 
 def _solid(vessel_map: Array) -> Bools:
@@ -77,10 +90,10 @@ def _class_maps(
     }
 
 
-def _trace_unclassed(vessels: Bools, classed: Bools, scene: Scene) -> VesselGraph:
+def _trace_unclassed(vessels: Bools, classed: Bools) -> VesselGraph:
     """The vessels outside both classes, less the slivers that a wider mask leaves beside them."""
     own = vessels > classed
-    layer = trace_layer(thin(vessels | classed) & own, Levels.of(own), scene, fill_pinholes=True)
+    layer = trace_layer(thin(vessels | classed) & own, Levels.of(own), fill_pinholes=True)
     if not layer.n_segments:
         return layer
     across = np.gradient(layer.point_coords, axis=0)[:, ::-1] * (1, -1)

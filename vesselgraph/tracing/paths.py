@@ -6,7 +6,7 @@ from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.kernel import kernel
 from vesselgraph.tracing.sampling import Levels, inscribed_radius
-from vesselgraph.tracing.thinning import Skeleton, neighbour_bits, neighbour_code
+from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_code
 
 # A retina has a few thousand tips and forks. Far more is noise, which would only waste time.
 MAX_NODES = 200_000
@@ -17,7 +17,7 @@ SPUR_PX = 1.5
 
 def _links() -> Array:
     """By code, the neighbours that a path may step to, such that every cycle encloses a hole."""
-    x = neighbour_bits()
+    x = NEIGHBOUR_BITS
     linked = x.copy()
     linked[1::2] &= ~(x[0::2] | np.roll(x[0::2], -1, axis=0))  # no diagonal beside a side step
     linked[0] &= ~(x[6] & x[7])  # a 2×2 block loses its top edge
@@ -26,13 +26,13 @@ def _links() -> Array:
 
 
 _LINKS = _links()
-_DEGREE = neighbour_bits().sum(axis=0)
-_FIRST = neighbour_bits().argmax(axis=0)
+_DEGREE = NEIGHBOUR_BITS.sum(axis=0)
+_FIRST = NEIGHBOUR_BITS.argmax(axis=0)
 
 
 def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> tuple[Floats, Ints]:
     """The `(row, col)` points of all paths, and their offsets. Every path has three or more."""
-    frame, pixels, stride = skeleton
+    frame, pixels, stride, _ = skeleton
     links = np.zeros(len(frame), np.uint8)
     _link(frame, pixels, stride, _LINKS, links)
     degrees = _DEGREE[links[pixels]]
@@ -71,8 +71,8 @@ def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, h
                 length += 1 + 0.414 * (way % 2)
             if onward == 0:
                 continue
-            radius = inscribed_radius(values, half, pixel // stride - 1, pixel % stride - 1)
-            length += inscribed_radius(values, half, tip // stride - 1, tip % stride - 1) - 0.5
+            radius = inscribed_radius(values, half, pixel // stride - 1, pixel % stride)
+            length += inscribed_radius(values, half, tip // stride - 1, tip % stride) - 0.5
             needed = radius * (1 + SPUR_RADII) + SPUR_PX
             # The first round only lists the suspects.
             if share != 1.0 and length < share * needed:
@@ -103,7 +103,7 @@ def _walk(
                 continue
             while links[start] or frame[start] == 3:
                 lone, frame[start], pixel = frame[start] == 3, 2, start
-                row, col = start // stride - 1, start % stride - 1
+                row, col = start // stride - 1, start % stride
                 coords[point, 0], coords[point, 1] = row, col - 0.25 * lone
                 while not lone:
                     way = _FIRST[links[pixel]]

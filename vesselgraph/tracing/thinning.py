@@ -1,4 +1,4 @@
-"""Thinning that visits only the pixels on a vessel's receding edge (Guo and Hall, 1989)."""
+"""Guo and Hall's parallel thinning (1989), on 64 pixels at a time and only where they change."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,19 @@ from vesselgraph.kernel import kernel
 # Neighbour k is bit k of a pixel's code: east first, then anticlockwise.
 ROW_STEPS = np.array([0, -1, -1, -1, 0, 1, 1, 1])
 COL_STEPS = np.array([1, 1, 0, -1, -1, -1, 0, 1])
+NEIGHBOUR_BITS: Bools = (np.arange(256) >> np.arange(8)[:, None]) & 1 == 1
 
 
 class Skeleton(NamedTuple):
-    """One-pixel lines in a flattened frame that has a margin of one pixel."""
+    """One-pixel lines in a flattened frame. Pixel (row, col) is at `(row + 1) * stride + col`.
+
+    The frame has an empty row above and below, and empty columns on the right.
+    """
 
     frame: Array
     pixels: Ints
     stride: int
+    shape: tuple[int, ...]
 
     @property
     def steps(self) -> Ints:
@@ -25,96 +30,99 @@ class Skeleton(NamedTuple):
         steps: Ints = ROW_STEPS * self.stride + COL_STEPS
         return steps
 
-    def to_mask(self) -> Bools:
-        return self.frame.reshape(-1, self.stride)[1:-1, 1:-1] > 0
-
 
 def thin(mask: Bools) -> Bools:
     """Thin a mask to 8-connected lines one pixel wide, keeping its components and holes."""
-    return skeleton_of(mask).to_mask()
+    frame, _, stride, (height, width) = skeleton_of(mask)
+    return frame.reshape(-1, stride)[1 : height + 1, :width] > 0
 
 
 def skeleton_of(mask: Bools) -> Skeleton:
-    padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), bool)
-    np.not_equal(mask.view(np.uint8), 0, out=padded[1:-1, 1:-1])
-    solid = Skeleton(padded.view(np.uint8).ravel(), np.flatnonzero(padded), padded.shape[1])
-    lists = np.empty((2, len(solid.pixels)), np.int64)
-    count = _thin(solid.frame, solid.pixels, solid.stride, _REMOVABLE, lists[0], lists[1])
-    return solid._replace(pixels=solid.pixels[:count])
+    height, width = mask.shape
+    row_words = width // 64 + 1
+    packed = np.zeros((height + 3, 8 * row_words), np.uint8)
+    packed[1 : height + 1, : (width + 7) // 8] = np.packbits(mask, axis=1, bitorder="little")
+    words = packed.view("<u8").ravel()
+    busy = np.flatnonzero(words)
+    _peel(
+        words, busy, row_words, np.zeros(len(words), np.int64), np.empty((2, len(busy)), np.int64)
+    )
+    frame = np.unpackbits(packed, bitorder="little")
+    pixels = np.flatnonzero(frame.view(bool))
+    count = _drop_corners(frame, pixels, 64 * row_words, _REDUNDANT)
+    return Skeleton(frame, pixels[:count], 64 * row_words, mask.shape)
 
 
-def neighbour_bits() -> Bools:
-    """Row k says, for each of the 256 codes, whether neighbour k is set."""
-    bits: Bools = (np.arange(256) >> np.arange(8)[:, None]) & 1 == 1
-    return bits
+def _redundant() -> Array:
+    """By code, whether a pixel is no tip and its neighbours hold together without it."""
+    sides, corners = NEIGHBOUR_BITS[0::2], NEIGHBOUR_BITS[1::2]
+    simple = (~sides & (corners | np.roll(sides, -1, axis=0))).sum(axis=0) == 1
+    redundant: Array = (simple & (NEIGHBOUR_BITS.sum(axis=0) >= 2)).astype(np.uint8)
+    return redundant
 
 
-def _removable() -> Array:
-    """By code, the pixels to remove in each of the two passes, and then in the clean-up."""
-    x = neighbour_bits()
-    sides, corners, next_sides = x[0::2], x[1::2], np.roll(x[0::2], -1, axis=0)
-    simple = (~sides & (corners | next_sides)).sum(axis=0) == 1
-    spread = np.minimum((sides | corners).sum(axis=0), (corners | next_sides).sum(axis=0))
-    peelable = simple & (spread >= 2) & (spread <= 3)
-    first = peelable & ~((x[1] | x[2] | ~x[7]) & x[0])
-    second = peelable & ~((x[5] | x[6] | ~x[3]) & x[4])
-    return np.array([first, second, simple & (x.sum(axis=0) >= 2)], np.uint8)
-
-
-_REMOVABLE = _removable()
+_REDUNDANT = _redundant()
 
 
 @kernel
 def neighbour_code(frame: Array, pixel: int, stride: int) -> int:
     above, below = pixel - stride, pixel + stride
     code: int = (
-        (frame[np.uint64(pixel + 1)] & 1)
-        | (frame[np.uint64(above + 1)] & 1) << 1
-        | (frame[np.uint64(above)] & 1) << 2
-        | (frame[np.uint64(above - 1)] & 1) << 3
-        | (frame[np.uint64(pixel - 1)] & 1) << 4
-        | (frame[np.uint64(below - 1)] & 1) << 5
-        | (frame[np.uint64(below)] & 1) << 6
-        | (frame[np.uint64(below + 1)] & 1) << 7
+        frame[pixel + 1]
+        | frame[above + 1] << 1
+        | frame[above] << 2
+        | frame[above - 1] << 3
+        | frame[pixel - 1] << 4
+        | frame[below - 1] << 5
+        | frame[below] << 6
+        | frame[below + 1] << 7
     )
     return code
 
 
 @kernel
-def _thin(
-    frame: Array, pixels: Ints, stride: int, removable: Array, edge: Ints, doomed: Ints
-) -> int:
-    """Thin `frame` in place, and move the surviving `pixels` to the front. Returns their count.
+def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> None:
+    """Alternate the two passes until neither removes a pixel. Each bit of a word is one pixel.
 
-    A frame value of 1 is a vessel pixel at rest, and 3 one that is on the edge list.
+    `stirred` holds the last pass in which anything changed beside a word.
     """
+    one, top = np.uint64(1), np.uint64(63)
+    turn = last_change = 0
+    while turn - last_change < 2:
+        turn += 1
+        count = 0
+        for at in busy:
+            if turn - stirred[at] > 2:
+                continue
+            n, here, s = words[at - row], words[at], words[at + row]
+            e, w = here >> one | words[at + 1] << top, here << one | words[at - 1] >> top
+            ne, nw = n >> one | words[at - row + 1] << top, n << one | words[at - row - 1] >> top
+            se, sw = s >> one | words[at + row + 1] << top, s << one | words[at + row - 1] >> top
+            # The paper's conditions: one run of neighbours, two or three pairs of them, and the
+            # side that this pass peels.
+            a, b, c, d = ne | n, nw | w, sw | s, se | e
+            p, q, r, t = e | ne, n | nw, w | sw, s | se
+            i, j, k, m = a & ~e, b & ~n, c & ~w, d & ~s
+            one_run = (i ^ j ^ k ^ m) & ~(i & j | k & m)
+            two = ((a | b) & (c | d) | a & b | c & d) & ((p | q) & (r | t) | p & q | r & t)
+            four = a & b & c & d & p & q & r & t
+            kept = (a | ~se) & e if turn % 2 else (c | ~nw) & w
+            removed = here & one_run & two & ~four & ~kept
+            changes[0, count], changes[1, count] = at, np.int64(removed)
+            count += removed != 0
+        for change in range(count):
+            at, last_change = changes[0, change], turn
+            words[at] ^= np.uint64(changes[1, change])
+            for beside in (at - row, at, at + row):
+                stirred[beside - 1] = stirred[beside] = stirred[beside + 1] = turn
+
+
+@kernel
+def _drop_corners(frame: Array, pixels: Ints, stride: int, redundant: Array) -> int:
+    """Remove what the parallel passes leave at junctions. The survivors move to the front."""
     count = 0
     for pixel in pixels:
-        if not frame[pixel - 1] & frame[pixel + 1] & frame[pixel - stride] & frame[pixel + stride]:
-            frame[pixel], edge[count] = 3, pixel
-            count += 1
-    turn = idle = 0
-    while idle < 2:
-        kept = removed = 0
-        for index in range(count):
-            # Written without branches, which would be mispredicted half the time.
-            pixel = edge[index]
-            remove = np.int64(removable[turn, neighbour_code(frame, pixel, stride)])
-            edge[kept] = doomed[removed] = pixel
-            kept, removed = kept + 1 - remove, removed + remove
-        count = kept
-        for index in range(removed):
-            pixel = doomed[index]
-            frame[pixel] = 0
-            for neighbour in (pixel - stride, pixel - 1, pixel + 1, pixel + stride):
-                if frame[np.uint64(neighbour)] == 1:
-                    frame[np.uint64(neighbour)], edge[count] = 3, neighbour
-                    count += 1
-        turn, idle = 1 - turn, 0 if removed else idle + 1
-    count = 0
-    for pixel in pixels:
-        if frame[pixel]:
-            frame[pixel] = 1 - removable[2, neighbour_code(frame, pixel, stride)]
-            pixels[count] = pixel
-            count += frame[pixel]
+        frame[pixel] = 1 - redundant[neighbour_code(frame, pixel, stride)]
+        pixels[count] = pixel
+        count += frame[pixel]
     return count

@@ -1,0 +1,39 @@
+"""Kernels on many polylines held in one array with offsets."""
+
+import math
+
+import numpy as np
+
+from vesselgraph.arrays import Floats, Ints
+from vesselgraph.kernel import kernel
+
+
+def spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    """All indices from each `first` to its `last`, up or down, and where each run starts."""
+    return _spans(np.array(first, np.int64), np.array(last, np.int64))
+
+
+@kernel
+def _spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    offsets = np.zeros(len(first) + 1, np.int64)
+    for run in range(len(first)):
+        offsets[run + 1] = offsets[run] + abs(last[run] - first[run]) + 1
+    indices = np.empty(offsets[-1], np.int64)
+    for run in range(len(first)):
+        step = 1 if last[run] >= first[run] else -1
+        for place in range(offsets[run + 1] - offsets[run]):
+            indices[offsets[run] + place] = first[run] + step * place
+    return indices, offsets
+
+
+@kernel
+def step_lengths(coords: Floats, offsets: Ints) -> Floats:
+    """The distance of each point from the one before it; 0 for the first of a line."""
+    steps = np.empty(len(coords))
+    for line in range(len(offsets) - 1):
+        steps[offsets[line]] = 0
+        for point in range(offsets[line] + 1, offsets[line + 1]):
+            rise = coords[point, 0] - coords[point - 1, 0]
+            run = coords[point, 1] - coords[point - 1, 1]
+            steps[point] = math.sqrt(rise * rise + run * run)
+    return steps
