@@ -13,6 +13,7 @@ from vesselgraph.biomarkers.averages import ratio
 from vesselgraph.biomarkers.routes import Routes
 
 SAMPLES_PER_WIDTH = 2
+FINEST_SCALE = 1 / 200  # of the field: thinner vessels are read as if they were this wide
 REACH = 8  # samples to either side in the fit that gives curvature
 LEAST_TURN = np.radians(8)  # a smaller bend is noise, and belongs to the turns around it
 SHORTEST_WIDTHS = 3
@@ -48,7 +49,9 @@ def arcs(routes: Routes, first: Ints, last: Ints) -> Arcs:
 
 def bends(routes: Routes, first: Ints, whole: Arcs) -> Bends:
     """Curvature comes from a quartic fit over four widths to either side (Savitzky-Golay)."""
-    steps = np.maximum(np.nan_to_num(whole.widths), 1) / SAMPLES_PER_WIDTH
+    finest = max(routes.graph.field.diameter_px * FINEST_SCALE, 2)
+    scales = np.fmax(whole.widths, finest)
+    steps = scales / SAMPLES_PER_WIDTH
     counts = (whole.lengths / steps).astype(np.int64) + 1
     counts[counts <= 2 * REACH] = 0
     if not counts.any():
@@ -64,6 +67,8 @@ def bends(routes: Routes, first: Ints, whole: Arcs) -> Bends:
     )
     curvature = (row1 * col2 - col1 * row2) / (np.hypot(row1, col1) ** 3 + 1e-12)
     pieces, arc = pieces[fitted], arc[fitted]
+    # A cusp, where tracing joined two vessels, would outweigh all else in the squares.
+    curvature = np.clip(curvature, -1 / scales[pieces], 1 / scales[pieces])
     samples = np.bincount(pieces, minlength=len(first)).astype(float)
     absolute, squared = (
         ratio(np.bincount(pieces, values, len(first)), samples)

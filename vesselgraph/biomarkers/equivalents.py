@@ -88,17 +88,22 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
             f"{_place(protocol, protocol.halves[-1], len(protocol.halves) > 1)}; "
             f"{protocol.count} needed"
         )
-    widths = widths[:, circles]
-    taken = _widest(widths, protocol)
-    values = formulas.combine(np.concatenate(taken, axis=1) * scale, rule) / scale
-    weights = middle_half(values)
-    used = widths >= np.where(taken > 0, taken, np.inf).min(axis=2, keepdims=True)
-
+    cut = cut[:, circles]
     candidates, drawn_labels, drawn_widths = _draws(survey, protocol.zone)
-    drawn = cut[:, np.resize(circles, DRAWS)][:, :, candidates] * (drawn_labels == label)
-    taken = _widest(drawn * drawn_widths, protocol)
-    draws = formulas.combine(np.concatenate(taken, axis=1) * scale, rule) / scale
-    draws[np.count_nonzero(taken, axis=2).min(axis=0) == 0] = np.nan
+    drawn_widths = drawn_widths * (drawn_labels == label)
+    met = np.flatnonzero(cut.any(axis=(0, 1))[candidates] & drawn_widths.any(axis=0))
+    drawn = cut[:, :, candidates[met]].take(np.arange(DRAWS), axis=1, mode="wrap")
+    taken, drawn = (
+        _widest(widths[:, circles], protocol),
+        _widest(drawn * drawn_widths[:, met], protocol),
+    )
+    values, draws = (
+        formulas.combine(np.concatenate(halves, axis=1) * scale, rule) / scale
+        for halves in (taken, drawn)
+    )
+    draws[~drawn.any(axis=2).all(axis=0)] = np.nan
+    weights = middle_half(values)
+    used = widths[:, circles] >= np.where(taken > 0, taken, np.inf).min(axis=2, keepdims=True)
     return Reading(float(weights @ values), draws, weights @ used.any(axis=0))
 
 

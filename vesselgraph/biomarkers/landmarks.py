@@ -6,7 +6,7 @@ from vesselgraph.biomarkers.registry import Unmeasurable, biomarker
 from vesselgraph.biomarkers.survey import Survey
 
 
-@biomarker("ratio")
+@biomarker("flag")
 def right_eye(survey: Survey) -> float:
     """1 for a right eye and 0 for a left one: as given, or else right where the fovea lies left of
     the disc."""

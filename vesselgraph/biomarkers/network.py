@@ -1,13 +1,13 @@
 """How the vessels fill the field. The disc counts as part of it."""
 
-import cv2
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.averages import midmean
 from vesselgraph.biomarkers.circles import CIRCLES, census
 from vesselgraph.biomarkers.fractal import dimensions
+from vesselgraph.biomarkers.gaps import gaps
 from vesselgraph.biomarkers.registry import (
     ALL,
     BY_CLASS,
@@ -18,13 +18,15 @@ from vesselgraph.biomarkers.registry import (
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.graph.drawing import draw_segments
 
-GRID_CELLS = 256  # across the field, for distances to the nearest vessel
 ARCADE_CIRCLES = range(CIRCLES // 3, 2 * CIRCLES // 3)  # 1.5 to 2 disc diameters, in zone C
 
 
 def _area_px(survey: Survey) -> int:
-    if survey.area.area_px < 4 * survey.graph.segment_widths.max() * survey.area.diameter_px / 2:
-        raise Unmeasurable("the field or region is no wider than a few vessels")
+    field = survey.graph.field
+    if field.area_px <= field.estimated * (
+        survey.graph.segment_lengths @ survey.graph.segment_widths
+    ):
+        raise Unmeasurable("the field of view is empty, or the vessels do not show it (give fov=)")
     return survey.area.area_px
 
 
@@ -32,39 +34,8 @@ def _area_px(survey: Survey) -> int:
 def _drawn(survey: Survey) -> Array:
     """The label bits of each vessel pixel in the region."""
     layers = draw_segments(survey.graph, 1 << survey.graph.segment_labels)
-    layers *= survey.area.to_mask()
+    layers *= survey.area_mask
     return layers
-
-
-@shared
-def _grid(survey: Survey) -> tuple[Floats, float, Bools]:
-    """The first cell's centre, the cell size, and which cells of a grid lie in the region."""
-    field, coords = survey.graph.field, survey.graph.point_coords
-    _area_px(survey)
-    rows, cols = np.divmod(field.flips - np.arange(len(field.flips)) % 2, field.shape[1])
-    low, high = np.array((rows[0], cols.min())), np.array((rows[-1], cols.max()))
-    low, high = np.minimum(low, coords.min(axis=0)), np.maximum(high, coords.max(axis=0))
-    cell = max(field.diameter_px, (high - low).max() / 2) / GRID_CELLS
-    counts = np.ceil((high - low) / cell).astype(int) + 1
-    origin = (low + high) / 2 - cell * (counts - 1) / 2
-    axes = [np.rint(origin[axis] + cell * np.arange(counts[axis])).astype(int) for axis in (0, 1)]
-    framed = [(axis >= 0) & (axis < size) for axis, size in zip(axes, field.shape, strict=True)]
-    inside = survey.area.to_mask().take(axes[0], 0, mode="clip").take(axes[1], 1, mode="clip")
-    return origin, cell, inside & framed[0][:, None] & framed[1]
-
-
-@shared
-def gaps(survey: Survey, label: int) -> Array:
-    """The distance in pixels from places all over the region to the nearest centreline."""
-    origin, cell, inside = _grid(survey)
-    coords = survey.routes.coords[of_class(survey.routes.labels, label)]
-    rows, cols = np.rint((coords - origin) / cell).astype(int).T
-    empty = np.ones(inside.shape, np.uint8)
-    empty[rows, cols] = 0
-    if not inside.any():
-        raise Unmeasurable("the region is too small")
-    distances: Array = cv2.distanceTransform(empty, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return distances[inside] * np.float32(cell)
 
 
 @biomarker("px", BY_CLASS_AND_ALL, regional=True)
@@ -109,7 +80,7 @@ def fractal_dimension(survey: Survey, label: int) -> float:
 
 @biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def information_dimension(survey: Survey, label: int) -> float:
-    """The multifractal dimension D₁ of the {vessels}, with length as the mass in a box."""
+    """The multifractal dimension D₁ of the {vessels}, with vessel area as the mass in a box."""
     return dimensions(survey, label).information
 
 
@@ -121,7 +92,7 @@ def correlation_dimension(survey: Survey, label: int) -> float:
 
 @biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def singularity_length(survey: Survey, label: int) -> float:
-    """The span of the multifractal spectrum of the {vessels}, α(0) − α(4). Negative moments are
+    """The span of the multifractal spectrum of the {vessels}, α(1) − α(4). Lower moments are
     left out, since the corners of boxes rule them."""
     return dimensions(survey, label).spectrum_width
 

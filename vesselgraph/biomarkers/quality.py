@@ -3,12 +3,88 @@
 import numpy as np
 
 from vesselgraph.biomarkers import regions
-from vesselgraph.biomarkers.registry import Unmeasurable, biomarker
-from vesselgraph.biomarkers.survey import Survey
+from vesselgraph.biomarkers.gaps import gaps
+from vesselgraph.biomarkers.registry import ALL, Unmeasurable, biomarker
+from vesselgraph.biomarkers.survey import Survey, shared
+
+NEAR_A_VESSEL = 1 / 20  # of the field's diameter
+# By measure: the value below which an image is not graded, and the value from which it is good.
+LIMITS = {
+    "exposure": (0.5, 0.95),
+    "contrast": (0.03, 0.08),
+    "sharpness": (0.25, 0.35),
+    "vessel_coverage": (0.5, 0.95),
+}
 
 
+@shared
 def why_ungradable(survey: Survey) -> str | None:
+    """Why no biomarker is given for this graph, or None. Masks alone are taken at their word."""
+    if not survey.graph.n_segments:
+        return "the graph has no vessels"
+    for name, value in _evidence(survey).items():
+        if not value >= LIMITS[name][0]:
+            return f"the image is too poor to grade: {name} is {value:.2f}, below {LIMITS[name][0]}"
     return None
+
+
+def _evidence(survey: Survey) -> dict[str, float]:
+    scene = survey.graph.scene
+    evidence = {name: scene.quality[name] for name in LIMITS if name in scene.quality}
+    # Vessels that a user drew or chose may be few on purpose.
+    given = scene.provenance.get("options", {}).get("given", ())
+    if evidence and scene.provenance.get("method") != "from_masks" and "vessels" not in given:
+        whole = survey if survey.whole_field else Survey(survey.graph)
+        evidence["vessel_coverage"] = vessel_coverage(whole)
+    return evidence
+
+
+def _of_image(survey: Survey, name: str) -> float:
+    if name not in survey.graph.scene.quality:
+        raise Unmeasurable("the graph was made without its image")
+    return survey.graph.scene.quality[name]
+
+
+@biomarker("flag")
+def gradable(survey: Survey) -> float:
+    """1 if the image is good enough to measure. If 0, all but the quality measures are NaN."""
+    return why_ungradable(survey) is None
+
+
+@biomarker("ratio")
+def doubt(survey: Survey) -> float:
+    """From 0 to 1, to choose images for review; not a probability. One less the product of
+    label_confidence and each quality measure's place between ungradable and good."""
+    if why_ungradable(survey):
+        return 1.0
+    grades = [np.interp(value, LIMITS[name], (0, 1)) for name, value in _evidence(survey).items()]
+    return 1 - label_confidence(survey) * float(np.prod(grades))
+
+
+@biomarker("ratio")
+def sharpness(survey: Survey) -> float:
+    """The depth of the main vessels in a fine band of detail, over that in a coarse band."""
+    return _of_image(survey, "sharpness")
+
+
+@biomarker("ratio")
+def contrast(survey: Survey) -> float:
+    """How much darker the main vessels are than their surroundings, as a share of those."""
+    return _of_image(survey, "contrast")
+
+
+@biomarker("ratio")
+def exposure(survey: Survey) -> float:
+    """The share of the field that is neither black nor burnt out."""
+    return _of_image(survey, "exposure")
+
+
+@biomarker("ratio")
+def vessel_coverage(survey: Survey) -> float:
+    """The share of the field that lies within a twentieth of its diameter of a vessel."""
+    if not survey.graph.n_segments:
+        return 0.0
+    return float(np.mean(gaps(survey, ALL) <= NEAR_A_VESSEL * survey.graph.field.diameter_px))
 
 
 @biomarker("ratio")
@@ -25,3 +101,10 @@ def label_confidence(survey: Survey) -> float:
     if not areas.sum() > 0:
         raise Unmeasurable("the graph has no vessels")
     return float(np.average(graph.segment_confidence, weights=areas))
+
+
+@biomarker("flag")
+def field_estimated(survey: Survey) -> float:
+    """1 if no field of view was given. It is then the hull of the vessels, so densities run
+    high."""
+    return survey.graph.field.estimated

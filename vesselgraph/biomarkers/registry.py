@@ -67,7 +67,7 @@ class Biomarker:
         lengths = LENGTH_UNITS if "px" in self.unit else ("um",) if self.unit == "um" else (None,)
         for length in lengths:
             unit = self.unit.replace("px", length or "")
-            name = stem if unit in ("ratio", "count") else f"{stem}_{unit}"
+            name = stem if unit in ("ratio", "count", "flag") else f"{stem}_{unit}"
             yield Column(name, unit, definition, self.group), length
 
 

@@ -169,11 +169,11 @@ def _fault(survey: Survey, label: int) -> str | None:
     if label != ALL:
         present = (survey.graph.segment_labels == label).any()
         return _fault(survey, ALL) or (None if present else f"the graph has no {PLURALS[label]}")
-    if not survey.graph.n_segments:
-        return "the graph has no vessels"
+    if fault := quality.why_ungradable(survey):
+        return fault
     try:
         if not survey.whole_field and not survey.area.area_px:
             return "the region lies outside the field"
     except Unmeasurable as failure:
         return str(failure)
-    return quality.why_ungradable(survey)
+    return None

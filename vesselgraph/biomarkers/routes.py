@@ -8,13 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+
+HAIRPIN_COSINE = 0.1  # no vessel turns back on itself at a junction
 
 
 @dataclass(frozen=True, eq=False)
 class Routes:
-    """Every point of a graph, ordered along its vessels. A change of label ends a route.
+    """Every point of a graph, ordered along its vessels.
 
+    A route ends where the label changes, or where it would turn back at a junction.
     `arc` is the distance along all routes in turn, so one number names a place on a vessel.
     """
 
@@ -133,7 +137,9 @@ class Routes:
 def _order_segments(graph: VesselGraph) -> tuple[Ints, Bools]:
     """The end at which each segment is entered, in route order, and whether it starts a route."""
     pairs = graph.pair_ends[graph.pair_main]
-    pairs = pairs[np.equal(*graph.segment_labels[pairs // 2].T)]
+    leaving = end_frames(graph).directions[pairs]
+    onward = (leaving[:, 0] * leaving[:, 1]).sum(axis=1) < HAIRPIN_COSINE
+    pairs = pairs[onward & np.equal(*graph.segment_labels[pairs // 2].T)]
     partners = np.full(2 * graph.n_segments, -1)
     partners[pairs] = pairs[:, ::-1]
     free = np.flatnonzero(partners < 0)

@@ -102,6 +102,10 @@ class Survey:
             self.require_coverage(sector, self.region)
         return Field.from_mask(sector.to_mask(self.graph.shape) & field.to_mask())
 
+    @cached_property
+    def area_mask(self) -> Bools:
+        return self.area.to_mask()
+
     def require_coverage(
         self, sector: regions.Sector, name: str, needed: float = FULL_COVERAGE
     ) -> None:
