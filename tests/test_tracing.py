@@ -62,8 +62,8 @@ def test_any_masks_give_a_valid_graph_whose_trees_have_one_class(mask, repair, w
         disc=vg.Disc(20, 20, 8) if with_disc else None,
     )
     graph.check()
-    joined = graph.segment_labels[graph.pair_ends // 2]
-    assert not (joined.sum(axis=1) == 3).any()
+    trees, labels = graph.segment_trees, graph.segment_labels
+    assert set(trees[labels == 1]).isdisjoint(trees[labels == 2])
 
 
 @given(random_masks())

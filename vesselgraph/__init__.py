@@ -10,17 +10,19 @@ if TYPE_CHECKING:
     from vesselgraph import biomarkers, graph, imaging, labelling, metrics, plot, tracing
     from vesselgraph.biomarkers import measure
     from vesselgraph.cohort import analyze_cohort
+    from vesselgraph.cohort.evaluation import evaluate
     from vesselgraph.graph.disc import Disc
     from vesselgraph.graph.export import from_networkx
     from vesselgraph.graph.files import load
     from vesselgraph.graph.maps import VesselMaps
     from vesselgraph.graph.model import VesselGraph
     from vesselgraph.imaging.images import read_image
-    from vesselgraph.imaging.labels import read_labels
+    from vesselgraph.imaging.labels import read_labels, read_maps
     from vesselgraph.methods.analyze import analyze
     from vesselgraph.methods.masks import from_masks, from_skan
     from vesselgraph.metrics import compare
     from vesselgraph.network.inference import predict_maps
+    from vesselgraph.network.training import train
 
 # Each name is imported on first use, so that work on masks never pays for torch or pandas.
 _HOMES = {
@@ -30,6 +32,7 @@ _HOMES = {
     "analyze": "methods.analyze",
     "analyze_cohort": "cohort",
     "compare": "metrics",
+    "evaluate": "cohort.evaluation",
     "from_masks": "methods.masks",
     "from_networkx": "graph.export",
     "from_skan": "methods.masks",
@@ -38,6 +41,8 @@ _HOMES = {
     "predict_maps": "network.inference",
     "read_image": "imaging.images",
     "read_labels": "imaging.labels",
+    "read_maps": "imaging.labels",
+    "train": "network.training",
 }
 
 __all__ = [
@@ -50,6 +55,7 @@ __all__ = [
     "analyze_cohort",
     "biomarkers",
     "compare",
+    "evaluate",
     "from_masks",
     "from_networkx",
     "from_skan",
@@ -63,7 +69,9 @@ __all__ = [
     "predict_maps",
     "read_image",
     "read_labels",
+    "read_maps",
     "tracing",
+    "train",
 ]
 
 

@@ -22,6 +22,7 @@ def analyze(
     variant: str = "default",
     modality: str | None = None,
     weights: str | os.PathLike[str] | None = None,
+    network: bool = True,
     vessels: MapSource | None = None,
     disc: Disc | None = None,
     fov: MapSource | None = None,
@@ -33,12 +34,13 @@ def analyze(
 
     `method` is "auto", the most accurate, or a paper's: "multiseg", "nir" or "crcfv", where
     `variant="paper"` leaves out our departures. `modality` ("colour" or "grey") is told from the
-    image if left out. `weights` names a file that `train` wrote. Whatever is given of `vessels`
-    (a mask), `disc`, `fov`, `fovea` and `eye` is used instead of being found.
+    image if left out. `weights` names a file that `train` wrote. With `network=False`,
+    "crcfv" uses the classical segmenter and disc finder, as "nir" always does. Whatever is given
+    of `vessels` (a mask), `disc`, `fov`, `fovea` and `eye` is used instead of being found.
     """
     from vesselgraph.methods.scenes import read_scene
 
-    check_options(method, variant, modality)
+    check_options(method, variant, modality, network=network)
     pixels, scene = read_scene(
         image,
         fov=None if fov is None else as_map(fov, "fov"),
@@ -53,9 +55,12 @@ def analyze(
         same_shape({"image": pixels, "vessels": vessels})
         vessels = vessels > 0.5
     recipe = getattr(import_module(f"vesselgraph.methods.{method}"), method)
-    graph: VesselGraph = recipe(pixels, scene, vessels=vessels, variant=variant, weights=weights)
+    options: dict[str, Any] = {"variant": variant}
+    if method == "crcfv":
+        options["network"] = network
+    graph: VesselGraph = recipe(pixels, scene, vessels=vessels, weights=weights, **options)
     given = {"vessels": vessels, "disc": disc, "fov": fov, "fovea": fovea}
-    options = {"variant": variant, "given": [name for name in given if given[name] is not None]}
+    options["given"] = [name for name in given if given[name] is not None]
     made_by = {
         **graph.scene.provenance,
         "method": method,
@@ -65,7 +70,7 @@ def analyze(
     return graph.replace(scene=graph.scene.replace(provenance=made_by))
 
 
-def check_options(method: str, variant: str, modality: str | None) -> None:
+def check_options(method: str, variant: str, modality: str | None, *, network: bool = True) -> None:
     """Raise VesselGraphError for an option that `analyze` does not know."""
     for name, value, allowed in (
         ("method", method, METHODS),
@@ -74,5 +79,7 @@ def check_options(method: str, variant: str, modality: str | None) -> None:
     ):
         if value not in allowed:
             raise VesselGraphError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+    if not network and method in ("auto", "multiseg"):
+        raise VesselGraphError(f'method "{method}" needs its network; "nir" and "crcfv" do not')
     if method == "auto" and variant == "paper":
         raise VesselGraphError('method "auto" follows no paper: name the method too')

@@ -4,7 +4,7 @@ import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.codes import ARTERY, CROSSING, UNKNOWN, VEIN
-from vesselgraph.graph.components import spanning_forest
+from vesselgraph.graph.components import best_of_each, components, spanning_forest
 from vesselgraph.graph.editing import (
     add_continuations,
     contract_segments,
@@ -55,12 +55,10 @@ def _pair_ends(graph: VesselGraph) -> VesselGraph:
     graph = select_continuations(graph, settled[graph.end_nodes[graph.pair_ends[:, 0]]])
     graph = graph.replace(node_kinds=np.where(settled, CROSSING, 0))
 
-    labels = np.repeat(graph.segment_labels, 2)
-    classes = np.zeros(graph.n_nodes, np.int64)
-    np.bitwise_or.at(classes, graph.end_nodes, labels)
-    mixed = classes == ARTERY | VEIN
+    labels = _end_classes(graph)
+    mixed = _node_classes(graph, labels) == ARTERY | VEIN
     candidates = crossing_candidates(graph, end_frames(graph), ~settled & ~mixed)
-    one_class = (labels[candidates.ends[:, :4]] != UNKNOWN).all(axis=1)
+    one_class = (graph.segment_labels[candidates.ends[:, :4] // 2] != UNKNOWN).all(axis=1)
     chances = probability(log_odds(SCORER, candidates.features) + SAME_CLASS_LOG_ODDS * one_class)
 
     # A strand is the ends that blood flows between at one node: a fork has one, a crossing two.
@@ -78,6 +76,27 @@ def _pair_ends(graph: VesselGraph) -> VesselGraph:
     pairs = _chained(strands, ~settled[graph.end_nodes] & ~np.repeat(bridges[:-1], 2))
     graph = add_continuations(graph, pairs, certainty[graph.end_nodes[pairs[:, 1]]])
     return contract_segments(graph, bridges[:-1])
+
+
+def _node_classes(graph: VesselGraph, end_classes: Ints) -> Ints:
+    classes = np.zeros(graph.n_nodes, np.int64)
+    np.bitwise_or.at(classes, graph.end_nodes, end_classes)
+    return classes
+
+
+def _end_classes(graph: VesselGraph) -> Ints:
+    """Each end's label. A piece of unknown class sides with what its widest end touches.
+
+    Otherwise it could join an artery and a vein into one tree.
+    """
+    labels = np.repeat(graph.segment_labels, 2)
+    unknown = labels == UNKNOWN
+    if unknown.all() or not unknown.any():
+        return labels
+    touched = _node_classes(graph, labels)[graph.end_nodes]
+    pieces = components(graph.n_segments, _chained(graph.end_nodes, unknown) // 2).repeat(2)
+    widest = best_of_each(pieces, (touched > 0) * graph.point_widths[graph.end_points])
+    return np.where(unknown, np.minimum(touched[widest], VEIN)[pieces], labels)
 
 
 def _likeliest_first(candidates: Candidates, chances: Floats) -> Ints:
