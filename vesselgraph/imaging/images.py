@@ -64,12 +64,11 @@ def decode(path: str | os.PathLike[str]) -> Picture:
     The content decides the format, not the name. A palette is looked up and EXIF rotation applied.
     A file of more than `MAX_PIXELS` is refused from its header.
     """
+    file = Path(path)
     try:
-        with Path(path).open("rb") as file:
-            is_dicom = file.read(132)[128:] == b"DICM"
         # Decoders' warnings quote metadata, which can name a patient.
         with warnings.catch_warnings(action="ignore"):
-            return _decode_dicom(Path(path)) if is_dicom else Picture(_decode_bitmap(Path(path)))
+            return _decode_dicom(file) if is_dicom(file) else Picture(_decode_bitmap(file))
     except UnidentifiedImageError:
         cause = f"it is damaged, or not one of {', '.join(_FORMATS)} or DICOM"
     except Image.DecompressionBombError:
@@ -79,6 +78,11 @@ def decode(path: str | os.PathLike[str]) -> Picture:
     except Exception as error:  # decoders raise anything at all on a damaged file
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
     raise VesselGraphError(f"cannot read {path}: {cause}")
+
+
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
 
 
 def _check_size(height: int, width: int) -> None:

@@ -1,0 +1,69 @@
+"""`vesselgraph analyze`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+SOME_FAILED = 1
+INTERRUPTED = 130
+
+
+def analyze(
+    inputs: Annotated[list[Path], Argument(help="Images, folders of images, or manifest CSVs.")],
+    out: Annotated[Path, Option(help="Folder for the table, graphs, overlays and report.")],
+    method: Annotated[str, Option(help="auto, multiseg, nir or crcfv.")] = "auto",
+    variant: Annotated[str, Option(help="default, or paper for no departures.")] = "default",
+    modality: Annotated[str | None, Option(help="colour or grey. Default: as found.")] = None,
+    weights: Annotated[Path | None, Option(help="A file that `train` wrote.")] = None,
+    um_per_px: Annotated[
+        float | None, Option(help="Pixel size in micrometres, where no manifest gives one.")
+    ] = None,
+    masks: Annotated[
+        bool, Option("--masks", help="The files are label images, not photographs.")
+    ] = False,
+    scheme: Annotated[
+        str, Option(help="What label values mean: colours, channels, ravir, index, mask, ...")
+    ] = "auto",
+    export: Annotated[
+        list[str] | None, Option(help="Also write each graph as graphml or swc. Repeatable.")
+    ] = None,
+    workers: Annotated[int | None, Option(help="Processes. Default: one for each core.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    progress: Annotated[bool, Option(help="Show a progress bar.")] = True,
+) -> None:
+    """Turn images into graphs, overlays, one table of biomarkers and a report.
+
+    The same command resumes an interrupted run.
+    Exits with status 1 if some inputs failed, and 2 if the run could not finish.
+    """
+    from vesselgraph.cohort import layout
+    from vesselgraph.cohort.options import Options
+    from vesselgraph.cohort.run import locate, run_cohort
+
+    exports = tuple(export or ())
+    options = Options(method, variant, modality, locate(weights), um_per_px, masks, scheme, exports)
+    try:
+        run = run_cohort(inputs, out, options, workers, scheduler, progress)
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+
+    print(f"{run['ok']:,} of {run['inputs']:,} inputs analysed.")
+    if skipped := run["skipped_files"]:
+        kinds = ", ".join(
+            f"{count:,} {kind or 'without extension'}" for kind, count in skipped.items()
+        )
+        print(f"Passed over, as they are not images: {kinds}.")
+    print(f"Table:  {out / layout.CSV}\nReport: {out / layout.REPORT}")
+    if failed := run["inputs"] - run["ok"]:
+        print(f"{failed:,} failed:", file=sys.stderr)
+        for failure in run["first_failures"]:
+            print(f"  {failure['image']}: {failure['status']}", file=sys.stderr)
+        if failed > len(run["first_failures"]):
+            print("  and more: see the status column.", file=sys.stderr)
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,25 @@
+"""`vesselgraph demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from vesselgraph.cli.analyze import analyze
+
+
+def demo(out: Annotated[Path, Option(help="Folder for the results.")] = Path("demo")) -> None:
+    """Analyse the public-domain photograph that scikit-image ships. Needs no network."""
+    import csv
+
+    import skimage.data
+
+    from vesselgraph.cohort import layout
+
+    analyze([Path(skimage.data.data_dir, "retina.jpg")], out)
+    with (out / layout.CSV).open(encoding="utf-8", newline="") as file:
+        row = next(csv.DictReader(file))
+    print(f"Overlay: {out / layout.outputs('retina')['jpg']}")
+    for name in ("avr", "avr_arcades", "tortuosity", "bifurcations", "crossings"):
+        if row[name]:
+            print(f"{name} = {float(row[name]):.3g}")

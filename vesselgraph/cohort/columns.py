@@ -1,0 +1,94 @@
+"""The columns of the table, and how a result fills them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from vesselgraph.biomarkers import Measurements, data_dictionary
+from vesselgraph.graph.model import VesselGraph
+
+Row = dict[str, Any]
+OK = "ok"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    definition: str
+    unit: str = "text"
+
+    @property
+    def is_number(self) -> bool:
+        return self.unit != "text"
+
+
+_FIRST = (
+    Column("image", "The input, as the command or the manifest named it."),
+    Column("status", "ok if the input gave a graph; otherwise why it did not."),
+)
+_LAST = (
+    Column("eye", "left or right: as given, or else as found."),
+    Column("modality", "colour or grey. Empty for masks without a photograph."),
+    Column("um_per_px", "The pixel size that was used.", "um"),
+    Column("image_height_px", "The height of the upright image.", "px"),
+    Column("image_width_px", "The width of the upright image.", "px"),
+    Column("disc_row", "The optic disc's centre, from the top: as given, or else as found.", "px"),
+    Column("disc_col", "The optic disc's centre, from the left.", "px"),
+    Column("disc_radius", "The optic disc's radius.", "px"),
+    Column("method", "What made the graph: a method, or from_masks."),
+    Column("graph", "The saved graph, relative to the output folder."),
+    Column("reasons", "Why values are missing, as 'column, column: reason | column: reason'."),
+)
+
+
+def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str, str]]:
+    """All columns in order, and the name that each of a manifest's has among them."""
+    measured = [Column(c.name, c.definition, c.unit) for c in data_dictionary()]
+    taken = {column.name for column in (*_FIRST, *measured, *_LAST)}
+    names: dict[str, str] = {}
+    for name in passed_through:
+        if name not in names:
+            names[name] = name
+            while names[name].lower() in taken:
+                names[name] = f"input_{names[name]}"
+            taken.add(names[name].lower())
+    theirs = [Column(new, f"The manifest's column {old!r}.") for old, new in names.items()]
+    return [*_FIRST, *theirs, *measured, *_LAST], names
+
+
+def measured_row(graph: VesselGraph, measured: Measurements, graph_file: str) -> Row:
+    scene, disc = graph.scene, graph.disc
+    reasons = dict(measured.reasons)
+    if disc is None:
+        reasons |= dict.fromkeys(("disc_row", "disc_col", "disc_radius"), "there is no disc")
+    if scene.um_per_px is None:
+        reasons["every um column"] = "no pixel size was given"
+    return {
+        "status": OK,
+        **{name: value for name, value in measured.items() if not math.isnan(value)},
+        "eye": scene.eye or measured.eye,
+        "modality": scene.modality,
+        "um_per_px": scene.um_per_px,
+        "image_height_px": float(graph.shape[0]),
+        "image_width_px": float(graph.shape[1]),
+        "disc_row": disc and disc.row,
+        "disc_col": disc and disc.col,
+        "disc_radius": disc and disc.radius,
+        "method": scene.provenance["method"],
+        "graph": graph_file,
+        "reasons": _join_reasons(reasons),
+    }
+
+
+def _join_reasons(reasons: Mapping[str, str]) -> str:
+    names_by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names_by_reason.setdefault(reason, []).append(name)
+    return " | ".join(f"{', '.join(names)}: {reason}" for reason, names in names_by_reason.items())
+
+
+def parse_reasons(cell: str) -> dict[str, str]:
+    """A cell of the `reasons` column, as a reason for each column name."""
+    groups = (group.partition(": ") for group in cell.split(" | ") if group)
+    return {name: reason for names, _, reason in groups for name in names.split(", ")}
