@@ -9,7 +9,7 @@ from vesselgraph.tracing.splines import redraw_ends
 
 # How firmly a junction holds to its place on the skeleton, against the pull of its vessels.
 HOLD = 0.02
-MAX_SHIFT_WIDTHS = 0.5
+MAX_SHIFT_WIDTHS = 0.4
 
 
 def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:

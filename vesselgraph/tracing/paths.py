@@ -12,7 +12,7 @@ from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_cod
 MAX_NODES = 200_000
 # A branch is real once it stands out of its parent by this many parent radii, plus SPUR_PX.
 SPUR_RADII = 0.5
-SPUR_PX = 1.5
+SPUR_PX = 2.0
 
 
 def _links() -> Array:
