@@ -34,7 +34,7 @@ class Frame:
         return top + self.scale * row, left + self.scale * col
 
     def resample(self, pixels: Array) -> Array:
-        """An 8-bit picture in this frame. A mask becomes the share of each pixel covered, of 255."""
+        """An 8-bit picture in this frame. A mask becomes the share covered, of 255."""
         crop = pixels[self.box]
         is_mask = crop.dtype == bool
         enlarge = cv2.INTER_LINEAR if is_mask else cv2.INTER_CUBIC

@@ -61,7 +61,7 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     if disc and disc.radius < SMALLEST_DISC * design.field_px:
         raise VesselGraphError(
             f"the picture looks ultra-wide-field: its optic disc spans only "
-            f"{disc.diameter / design.field_px:.1%} of the field. Fields of 30° to 60° are supported"
+            f"{disc.diameter / design.field_px:.1%} of the field. Give a field of 30° to 60°"
         )
     if disc and fovea:
         nearest, furthest = _FOVEA_FROM_DISC

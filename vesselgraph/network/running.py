@@ -11,7 +11,7 @@ from vesselgraph.network.weights import WeightsSource, load_network, weights_has
 
 
 def frozen_network(weights: WeightsSource, task: str) -> UNet:
-    """A network ready for inference. It is read once in a process, and again if its file changes."""
+    """A network ready for inference. It is read once, and again if its file changes."""
     return _cached(weights, task, weights_hash(weights))
 
 

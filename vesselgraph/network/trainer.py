@@ -13,6 +13,7 @@ from vesselgraph.errors import VesselGraphError
 from vesselgraph.network import losses
 from vesselgraph.network.augmentation import Dice, random_cameras, random_views
 from vesselgraph.network.examples import CENTRELINES, FIELD, TARGETS, WEIGHTS
+from vesselgraph.network.optimiser import Muon
 from vesselgraph.network.preprocessing import normalise
 from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.unet import UNet
@@ -37,17 +38,18 @@ class Trainer:
         self.network = network.to(device, memory_format=torch.channels_last).train()
         self.sets = [[torch.from_numpy(planes).to(device) for planes in each] for each in sets]
         self.recipe, self.device, self.steps_done = recipe, device, 0
-        kernels = [p for p in network.parameters() if p.ndim > 1]
-        others = [p for p in network.parameters() if p.ndim == 1]
-        self.optimiser = torch.optim.AdamW(
-            [{"params": kernels, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}],
-            betas=(0.9, 0.99),
-            fused=True,
-        )
         self._halved = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        self._loss_of: Callable[[Tensor, Tensor], Tensor] = (
-            torch.compile(self._loss, mode="reduce-overhead") if compiled else self._loss
+        first, *kernels, last = (p for p in network.parameters() if p.ndim > 1)
+        others = [first, last, *(p for p in network.parameters() if p.ndim == 1)]
+        self.optimisers = (
+            Muon(kernels, torch.bfloat16 if self._halved else torch.float32),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
         )
+        self._forward: Callable[[Tensor], Tensor] = network
+        self._loss: Callable[[Tensor, Tensor, str], Tensor] = _loss
+        if compiled:
+            self._forward = torch.compile(network, mode="reduce-overhead", dynamic=False)
+            self._loss = torch.compile(_loss, dynamic=False)
 
     def step(self) -> Tensor:
         """Learn from one batch, and return its loss."""
@@ -57,31 +59,27 @@ class Trainer:
         dice = Dice(recipe.batch, recipe.crop_px, int(random.integers(2**62)), self.device)
         batch = random_views([each[random.integers(len(each))] for each in chosen], dice, design)
         pictures = random_cameras(batch, dice, design, recipe.grey_share)
+        inputs = normalise(pictures, batch[:, FIELD], design)
 
-        progress = (self.steps_done + 0.5) / recipe.steps
-        for group in self.optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * min(progress / 0.03, 1, (1 - progress) / 0.7)
-        self.optimiser.zero_grad()
-        loss = self._loss_of(normalise(pictures, batch[:, FIELD], design), batch)
+        self.network.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
+            logits = self._forward(inputs)
+        loss = self._loss(logits, batch, recipe.loss)
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self.optimiser.step()
+        progress = (self.steps_done + 0.5) / recipe.steps
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = recipe.learning_rate * min(progress / 0.03, 1, (1 - progress) / 0.7)
+            optimiser.step()
         self.steps_done += 1
-        return loss.detach().clone()
-
-    def _loss(self, inputs: Tensor, batch: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
-            logits = self.network(inputs)
-        arguments = logits.float(), batch[:, TARGETS], batch[:, WEIGHTS]
-        if self.recipe.loss == "topological":
-            return losses.topological(*arguments, batch[:, CENTRELINES])
-        return (losses.bce3 if self.recipe.loss == "bce3" else losses.traditional)(*arguments)
+        return loss.detach()
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         """Save all that is needed to go on. `run` identifies the data and the settings."""
-        state = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        state = [part.state_dict() for part in (self.network, *self.optimisers)]
         with atomic_path(path) as temporary:
-            torch.save({**state, "run": run, "steps_done": self.steps_done}, temporary)
+            torch.save({"parts": state, "run": run, "steps_done": self.steps_done}, temporary)
 
     def load_checkpoint(self, path: Path, run: str) -> None:
         """Go on from a checkpoint of the same `run`."""
@@ -93,6 +91,13 @@ class Trainer:
             raise VesselGraphError(f"cannot read the checkpoint {path}: {advice}") from error
         if saved_run != run:
             raise VesselGraphError(f"{path} is from a run with other data or settings: {advice}")
-        self.network.load_state_dict(state["network"])
-        self.optimiser.load_state_dict(state["optimiser"])
+        for part, saved in zip((self.network, *self.optimisers), state["parts"], strict=True):
+            part.load_state_dict(saved)
         self.steps_done = state["steps_done"]
+
+
+def _loss(logits: Tensor, batch: Tensor, name: str) -> Tensor:
+    arguments = logits.float(), batch[:, TARGETS], batch[:, WEIGHTS]
+    if name == "topological":
+        return losses.topological(*arguments, batch[:, CENTRELINES])
+    return (losses.bce3 if name == "bce3" else losses.traditional)(*arguments)

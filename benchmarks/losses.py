@@ -1,0 +1,82 @@
+"""The multi-segmentation paper's experiment: one U-Net, `rite/train` alone, two losses.
+
+    python -m benchmarks.losses DATA FOLDER
+
+Trains whichever of the six networks FOLDER lacks (use a GPU), and scores them on `rite/test`.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import vesselgraph as vg
+from benchmarks.datasets import cases
+from benchmarks.markdown import print_table
+from vesselgraph.metrics import pixel_scores, pool
+from vesselgraph.metrics.comparison import topology_scores
+from vesselgraph.metrics.score import Scores, ratio
+from vesselgraph.network.recipe import Recipe
+from vesselgraph.network.training import train
+
+RECIPE = Recipe(steps=1500, batch=8, crop_px=384, learning_rate=3e-3, grey_share=0)
+SEEDS = (0, 1, 2)
+PAPER = {
+    "av_accuracy_all": ("89.24 ± 0.73", "88.78 ± 0.53"),
+    "auc": ("98.33 ± 0.04", "98.07 ± 0.04"),
+}
+ROWS = {
+    "av_accuracy_all": "A/V accuracy, all (%)",
+    "auc": "Vessel AUC (%)",
+    "dice_artery": "Artery Dice (%)",
+    "dice_vein": "Vein Dice (%)",
+    "crossings_in_both": "Crossing pixels in both maps (%)",
+    "cor": "COR (%)",
+    "inf": "INF (%)",
+    "apls": "APLS (%)",
+    "junction_f1_crossing": "Crossing F1 (%)",
+}
+
+
+def score(data: Path, weights: Path) -> Scores:
+    """Pooled scores. No gap is bridged, so the topology is the network's own."""
+    scores = []
+    for case in cases(data, "rite/test"):
+        maps, labels = vg.predict_maps(case.path, weights=weights), case.labels()
+        artery, vein = maps.artery > 0.5, maps.vein > 0.5
+        ours = vg.from_masks(artery=artery, vein=vein, repair=False)
+        theirs = vg.from_masks(artery=labels.artery, vein=labels.vein, repair=False)
+        each = pixel_scores(maps, labels, fov=case.fov()) | topology_scores(ours, theirs)
+        kept = (artery & vein)[labels.crossings]
+        each["crossings_in_both"] = ratio(kept.sum(), kept.size, "crossings")
+        scores.append(Scores(each))
+    return pool(scores)
+
+
+def main(data: Path, folder: Path) -> None:
+    runs: dict[str, list[Scores]] = {"bce3": [], "traditional": []}
+    for loss, scores in runs.items():
+        for seed in SEEDS:
+            weights = folder / f"{loss}-{seed}.safetensors"
+            if not weights.exists():
+                recipe = replace(RECIPE, loss=loss, seed=seed)
+                train(data / "rite/train", weights, start=None, recipe=recipe)
+            scores.append(score(data, weights))
+
+    def spread(loss: str, name: str) -> str:
+        values = [100 * scores[name] for scores in runs[loss]]
+        return f"{np.mean(values):.2f} ± {np.std(values, ddof=1):.2f}"
+
+    print_table(
+        "BCE3 against the traditional loss on rite/test, mean ± SD of three seeds",
+        ["Score", "BCE3", "Traditional", "Paper: BCE3", "Paper: traditional"],
+        (
+            [title, *(spread(loss, name) for loss in runs), *PAPER.get(name, ("", ""))]
+            for name, title in ROWS.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
