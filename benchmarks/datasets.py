@@ -60,9 +60,10 @@ class Case:
     def junctions(self) -> pd.DataFrame | None:
         return self.table("junctions")
 
-    def graph(self) -> VesselGraph:
+    def graph(self, labels: VesselMaps | None = None) -> VesselGraph:
         """The labels as they are drawn, with the reference disc and field of view."""
-        return from_masks(**vars(self.labels()), disc=self.disc(), fov=self.fov(), repair=False)
+        masks = vars(labels or self.labels())
+        return from_masks(**masks, disc=self.disc(), fov=self.fov(), repair=False)
 
     def table(self, name: str) -> pd.DataFrame | None:
         """This image's rows of `<name>.csv`."""
