@@ -91,9 +91,9 @@ def measure(
 
     Lengths come in pixels (`_px`) and disc diameters (`_dd`), and in micrometres (`_um`) only if
     the graph has a pixel size, which `axial_length_mm` corrects for the eye's magnification.
-    `names` limits the work to some columns. `region` is one of `REGIONS` or a mask; outside "field",
-    only the biomarkers that can be confined to a region are given. A study that passes its
-    `definitions_version` gets an error, not shifted numbers, from a release that has another.
+    `names` limits the work to some columns. `region` is one of `REGIONS` or a mask; outside
+    "field", only the biomarkers that can be confined to a region are given. A study that passes
+    its `definitions_version` gets an error, not shifted numbers, from a release that has another.
     """
     if definitions_version not in (None, DEFINITIONS_VERSION):
         raise VesselGraphError(

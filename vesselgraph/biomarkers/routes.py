@@ -108,12 +108,12 @@ class Routes:
 
     def at(self, arc: Floats) -> Floats:
         """The `(row, col)` of places."""
-        return np.stack([np.interp(arc, self.arc, axis) for axis in self._axes], axis=-1)
+        return np.stack([self._along(arc, axis) for axis in self._axes], axis=-1)
 
     def width_sums(self, start: Floats, stop: Floats) -> Floats:
         """The integrals of 1, width and width² over the measured length between places."""
         places = np.array((start, stop))
-        totals = np.array([np.interp(places, self.arc, total) for total in self._measured_totals])
+        totals = np.array([self._along(places, total) for total in self._measured_totals])
         sums: Floats = np.abs(totals[:, 1] - totals[:, 0])
         return sums
 
@@ -122,6 +122,9 @@ class Routes:
         length, area, _ = self.width_sums(start, stop)
         means: Floats = area / np.where(length > 1e-3, length, np.nan)
         return means
+
+    def _along(self, places: Floats, values: Floats) -> Floats:
+        return np.interp(places, self.arc, values) if places.size else places
 
     @cached_property
     def _axes(self) -> Floats:
