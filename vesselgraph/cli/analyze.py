@@ -18,6 +18,9 @@ def analyze(
     variant: Annotated[str, Option(help="default, or paper for no departures.")] = "default",
     modality: Annotated[str | None, Option(help="colour or grey. Default: as found.")] = None,
     weights: Annotated[Path | None, Option(help="A file that `train` wrote.")] = None,
+    network: Annotated[
+        bool, Option(help="Without it, nir and crcfv use classical image processing alone.")
+    ] = True,
     um_per_px: Annotated[
         float | None, Option(help="Pixel size in micrometres, where no manifest gives one.")
     ] = None,
@@ -46,7 +49,9 @@ def analyze(
     from vesselgraph.cohort.run import locate, run_cohort
 
     exports = tuple(export or ())
-    options = Options(method, variant, modality, locate(weights), um_per_px, masks, scheme, exports)
+    options = Options(
+        method, variant, modality, locate(weights), network, um_per_px, masks, scheme, exports
+    )
     try:
         run = run_cohort(inputs, out, options, workers, scheduler, progress)
     except KeyboardInterrupt:

@@ -49,7 +49,7 @@ def draw_layers(graph: VesselGraph, photograph_jpeg: bytes | None, ratio: str) -
         )
     for code, label in enumerate(LABELS):
         segments = np.flatnonzero(graph.segment_labels == code)
-        layers[label] = path(map(graph.path, segments), LABEL_COLOURS[label], 5)
+        layers[label] = path(map(graph.path, segments.tolist()), LABEL_COLOURS[label], 5)
     for kind, colour in KIND_COLOURS.items():
         nodes = graph.node_coords[graph.node_kinds == KINDS.index(kind)]
         layers["junctions"] += path(nodes[:, None], colour, 13)  # a line of no length is a dot

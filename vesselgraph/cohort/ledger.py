@@ -155,6 +155,8 @@ class Ledger:
 
     def record(self, entry: Entry, row: Row, files: Mapping[str, bytes]) -> None:
         """Store a result: first its files, then the row that vouches for them."""
+        with self.db:
+            self.db.execute("UPDATE results SET fingerprint = NULL WHERE id = ?", [entry.id])
         for stale in layout.outputs(entry.name).values():
             (self.out / stale).unlink(missing_ok=True)
         for file, content in files.items():

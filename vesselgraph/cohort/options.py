@@ -19,6 +19,7 @@ class Options:
     variant: str = "default"
     modality: str | None = None
     weights: str | None = None
+    network: bool = True
     um_per_px: float | None = None
     masks: bool = False
     scheme: str = "auto"
@@ -26,7 +27,7 @@ class Options:
 
     def check(self) -> None:
         """Refuse a wrong option once, before any work, and not in every row."""
-        check_options(self.method, self.variant, self.modality)
+        check_options(self.method, self.variant, self.modality, network=self.network)
         Scene((1, 1), um_per_px=self.um_per_px)
         chosen = [("scheme", self.scheme, SCHEMES), *(("export", e, EXPORTS) for e in self.export)]
         for name, value, allowed in chosen:

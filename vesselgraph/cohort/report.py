@@ -14,6 +14,7 @@ from vesselgraph.atomic import atomic_path
 from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Column, parse_reasons
 from vesselgraph.cohort.layers import LAYERS
+from vesselgraph.plot.overlay import KIND_COLOURS
 
 SHOWN = ("doubt", "avr", "avr_arcades", "crae_px", "crve_px")  # sorted by the first
 _BINS = 30
@@ -44,6 +45,7 @@ def write_report(out: Path, columns: Sequence[Column], run: Mapping[str, Any]) -
             files=(layout.CSV, layout.DICTIONARY, layout.RUN),
             shown=SHOWN,
             layers=LAYERS,
+            kinds=KIND_COLOURS,
             histograms=list(_histograms(table, columns)),
             rows=_rows(table),
         ).dump(str(partial), encoding="utf-8")

@@ -15,7 +15,8 @@ from vesselgraph.atomic import atomic_path
 from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Column, Row
 
-_BATCH_ROWS = 500
+_BATCH_ROWS = 100
+_BATCHES_PER_GROUP = 25  # Parquet keeps the index of every row group in memory
 # Where a cell could start: a spreadsheet may also split at semicolons, tabs and line ends.
 _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
 _SIGNED_NUMBER = re.compile(r"[+-]?\d*[.,]?\d*(?:[eE][+-]?\d+)?")
@@ -27,20 +28,28 @@ def write_tables(out: Path, columns: Sequence[Column], rows: Iterable[Row]) -> N
         dictionary.writerow(["column", "unit", "definition"])
         dictionary.writerows([as_text(c.name), c.unit, as_text(c.definition)] for c in columns)
 
+    names = [column.name for column in columns]
     schema = pa.schema({c.name: pa.float64() if c.is_number else pa.string() for c in columns})
-    remaining = iter(rows)
     with (
         _spreadsheet(out / layout.CSV) as sheet,
         atomic_path(out / layout.PARQUET) as partial,
         partial.open("wb") as file,
         pq.ParquetWriter(file, schema, write_statistics=False) as parquet,
     ):
-        sheet.writerow(map(as_text, schema.names))
-        while batch := list(islice(remaining, _BATCH_ROWS)):
-            parquet.write_table(pa.Table.from_pylist(batch, schema))
-            for row in batch:
-                cells = map(row.get, schema.names)
-                sheet.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+        sheet.writerow(map(as_text, names))
+        batches = _batches((_copy_to(sheet, names, row) for row in rows), schema)
+        while group := list(islice(batches, _BATCHES_PER_GROUP)):
+            parquet.write_table(pa.Table.from_batches(group))
+
+
+def _copy_to(sheet: Any, names: list[str], row: Row) -> Row:
+    sheet.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, names))
+    return row
+
+
+def _batches(rows: Iterator[Row], schema: Any) -> Iterator[Any]:
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        yield pa.RecordBatch.from_pylist(batch, schema)
 
 
 def as_text(cell: str) -> str:

@@ -29,6 +29,7 @@ from vesselgraph.methods.masks import as_map, from_masks, same_shape
 from vesselgraph.plot.overlay import render_overlay
 
 _PICTURE_SIDE = 1200
+_METHOD_OPTIONS = ("method", "variant", "modality", "weights", "network")
 _WRITERS = {"vgz": VesselGraph.save, "graphml": write_graphml, "swc": write_swc}
 
 
@@ -88,7 +89,7 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         known["disc"] = _disc_of(disc_mask)
     if pixels is None or maps.keys() - {"vessels"}:
         return from_masks(**maps, image=pixels, fov=files.get("fov"), **known), pixels  # type: ignore[arg-type]
-    how = {name: getattr(options, name) for name in ("method", "variant", "modality", "weights")}
+    how = {name: getattr(options, name) for name in _METHOD_OPTIONS}
     graph = analyze(pixels, vessels=maps.get("vessels"), fov=files.get("fov"), **how, **known)
     return graph, pixels
 

@@ -6,12 +6,14 @@ itself when its parent is killed.
 """
 
 import contextlib
+import logging
 import os
 import pickle
 import queue
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -31,6 +33,7 @@ _THREAD_SETTINGS = (
 )
 
 _children: dict[int, subprocess.Popen[bytes]] = {}  # by the thread that drives it
+_thread = threading.local()  # `.stopping` tells a local pool's threads not to replace a child
 
 
 class WorkerDiedError(Exception):
@@ -88,9 +91,6 @@ def _this_machine(workers: int) -> Pool:
             _stop_child(thread)
 
 
-_thread = threading.local()
-
-
 @contextmanager
 def _cluster(address: str) -> Pool:
     try:
@@ -101,6 +101,8 @@ def _cluster(address: str) -> Pool:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise VesselGraphError(f"cannot reach the Dask scheduler {address}: {error}") from None
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True  # it reports a lost scheduler as a traceback
     try:
         with client:
             yield client.get_executor(pure=False), (WorkerDiedError, distributed.KilledWorker)
@@ -108,6 +110,8 @@ def _cluster(address: str) -> Pool:
         raise VesselGraphError(
             f"lost the Dask scheduler {address}; the same command resumes"
         ) from None
+    finally:
+        log.disabled = was_disabled
 
 
 def run_in_child(pickled_call: bytes) -> Any:
@@ -118,6 +122,7 @@ def run_in_child(pickled_call: bytes) -> Any:
             raise CancelledError
         child = _children[thread] = _children.get(thread) or _start_child()
         assert child.stdin is not None and child.stdout is not None
+        deadline = time.monotonic() + TIME_LIMIT_S
         timer = threading.Timer(TIME_LIMIT_S, child.kill)
         timer.daemon = True
         timer.start()
@@ -126,7 +131,7 @@ def run_in_child(pickled_call: bytes) -> Any:
             child.stdin.flush()
             outcome = pickle.load(child.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            timed_out = timer.finished.is_set() or not timer.is_alive()
+            timed_out = time.monotonic() >= deadline
             _stop_child(thread)
             continue
         finally:
