@@ -37,7 +37,7 @@ def analyze_cohort(
     variant: str = "default",
     modality: str | None = None,
     weights: StrPath | None = None,
-    network: bool = True
+    network: bool = True,
     um_per_px: float | None = None,
     masks: bool = False,
     scheme: str = "auto",
@@ -59,7 +59,9 @@ def analyze_cohort(
 
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     exports = (export,) if isinstance(export, str) else tuple(export)
-    options = Options(method, variant, modality, locate(weights), network, um_per_px, masks, scheme, exports)
+    options = Options(
+        method, variant, modality, locate(weights), network, um_per_px, masks, scheme, exports
+    )
     run_cohort(list(map(Path, paths)), Path(out), options, workers, scheduler, progress)
     return pd.read_parquet(Path(out, layout.PARQUET))
 
