@@ -46,8 +46,8 @@ def find_disc(
         circle = _circle_near_vessels(view, pixels, vessels)
     if circle is None:
         return None
-    row, col = (circle[:2] - _MARGIN + 0.5) * view.scale - 0.5
-    return Disc(view.box[0].start + row, view.box[1].start + col, circle[2] * view.scale)
+    row, col = (circle[:2] - _MARGIN) * view.scale + view.origin
+    return Disc(row, col, circle[2] * view.scale)
 
 
 def brightest_cluster(grey: Array, field: Bools, *, reach: int = 3) -> tuple[float, float]:
@@ -120,7 +120,7 @@ def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | N
         looks = [(_without_vessels(red, 7) + _without_vessels(grey, 7), 1.0)]
     else:  # dark in the near infrared, bright in a red-free photograph
         looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), 0.7)]
-    prior = _prior(grey, inside, resize(vessels[view.box].astype(np.float32), grey.shape))
+    prior = _prior(grey, inside, view.reduce(vessels))
     best, chosen = 0.0, None
     for image, trust in looks:
         score, circle = _candidate(image, inside, prior)

@@ -21,8 +21,10 @@ from vesselgraph.imaging.view import (
 
 _DIRECTIONS = 12
 _RIM_PX = 5
-# Hessian scale, and the diameter of the opening that first removes the central reflex.
-_LINE_SCALES = ((1.1, 1), (1.9, 5), (3.3, 5))
+# The Hessian's scale, the diameter of the opening that first removes the central reflex,
+# the factor that the image is reduced by, and the number of strokes along the line.
+_LINE_SCALES = ((1.1, 1, 1, 3), (1.9, 3, 2, 1), (3.3, 7, 2, 1))
+WEAK_PERCENTILE = 85.0
 # Of an 8-bit picture's rounding. It keeps a noiseless picture from being divided by zero.
 _LEAST_NOISE = 1e-3
 
@@ -56,13 +58,21 @@ def enhance_vessels(view: View, *, variant: str = "default") -> Array:
     return np.where(inside, strength, np.float32(0))
 
 
-def threshold_vessels(strength: Array, field: Bools, *, variant: str = "default") -> Bools:
-    """`hysteresis` and `remove_small_pieces`, as set for the output of `enhance_vessels`."""
+def threshold_vessels(
+    strength: Array, field: Bools, *, weak: float = WEAK_PERCENTILE, variant: str = "default"
+) -> Bools:
+    """`hysteresis` and `remove_small_pieces`, as set for the output of `enhance_vessels`.
+
+    The default also keeps both thresholds above the noise, and closes the slit that a central
+    reflex leaves in a vessel.
+    """
     if is_paper(variant):
-        return remove_small_pieces(hysteresis(strength, field, weak=87, hard=95), 60)
-    # Percentiles alone would find vessels in pure noise.
-    above_noise = np.where(strength > 0.8, strength, np.float32(0))
-    return remove_small_pieces(hysteresis(above_noise, field, weak=86, hard=96), 150)
+        return remove_small_pieces(hysteresis(strength, field, weak=weak, hard=95), 60)
+    mask = remove_small_pieces(hysteresis(strength, field, weak=weak, hard=95, least=(1.1, 2)), 120)
+    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, round_element(5))
+    # What would come out wider than any vessel is two vessels side by side.
+    mask |= closed > cv2.morphologyEx(closed, cv2.MORPH_OPEN, round_element(17))
+    return ~remove_small_pieces(~mask, 60)
 
 
 def top_hat(grey: Array, *, size: int = 15) -> Array:
@@ -99,8 +109,8 @@ def vesselness(image: Array, *, sigmas: Sequence[float] = (1.0, 2.0, 3.0)) -> Ar
 
 
 def relative_brightness(grey: Array) -> Array:
-    """The logarithm of each pixel over the median around it, which uneven light does not change."""
-    coarse = resize(grey, tuple(side * 192 // max(grey.shape) for side in grey.shape))
+    """The log of each pixel over the median of 44 × 44 around it: uneven light cancels."""
+    coarse = resize(grey, tuple(-(-side // 4) for side in grey.shape))
     background = resize(log_brightness(cv2.medianBlur(coarse, 11)), grey.shape)
     relative: Array = log_brightness(grey) - background
     return relative
@@ -117,21 +127,23 @@ def line_strength(relative: Array, field: Bools) -> Array:
     At each scale and in each direction, the second derivative across the line is averaged along
     it. Speckle and choroidal mottling cancel, and a crossing, which is no tube, keeps its strength.
     """
-    best = np.zeros(relative.shape, np.float32)
-    for sigma, reflex in _LINE_SCALES:
-        image = cv2.morphologyEx(blur(relative, 0.5), cv2.MORPH_OPEN, round_element(reflex))
+    best, smooth = np.zeros(relative.shape, np.float32), blur(relative, 0.5)
+    for sigma, reflex, reduction, strokes in _LINE_SCALES:
+        image = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, round_element(reflex))
         # Beside a bright patch the background would pass for a dark line.
-        rr, rc, cc = hessian(np.minimum(image, 0.4 * image), sigma)
-        highest, lowest = np.full_like(best, -np.inf), np.full_like(best, np.inf)
+        image = resize(np.minimum(image, 0.4 * image), tuple(np.array(best.shape) // reduction))
+        rr, rc, cc = hessian(image, sigma / reduction)
+        highest, lowest = np.full_like(rr, -np.inf), np.full_like(rr, np.inf)
         for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
             sin, cos = np.sin(angle), np.cos(angle)
             across = cv2.scaleAdd(rc, -2 * sin * cos, cv2.addWeighted(rr, cos**2, cc, sin**2, 0))
             stroke = _stroke(angle)
-            for _ in range(3):
+            for _ in range(strokes):
                 across = cv2.filter2D(across, -1, stroke)
             np.maximum(highest, across, out=highest)
             np.minimum(lowest, across, out=lowest)
-        np.maximum(best, highest / _local_noise(highest - lowest, field), out=best)
+        noise = _local_noise(resize(highest - lowest, best.shape), field)
+        np.maximum(best, resize(highest, best.shape) / noise, out=best)
     return best
 
 
@@ -152,20 +164,25 @@ def _local_noise(response: Array, field: Bools) -> Array:
     return resize(np.maximum(local**0.8 * usual**0.2, _LEAST_NOISE), response.shape)
 
 
-def hysteresis(strength: Array, field: Bools, *, weak: float, hard: float) -> Bools:
-    """Pixels above the `weak` percentile of the field that connect to one above the `hard`."""
-    low, high = np.percentile(strength[field], [weak, hard])
+def hysteresis(
+    strength: Array, field: Bools, *, weak: float, hard: float, least: tuple[float, float] = (0, 0)
+) -> Bools:
+    """Pixels above the `weak` percentile of the field that connect to one above the `hard`.
+
+    Percentiles alone find vessels in pure noise: `least` gives each threshold a floor.
+    """
+    low, high = np.maximum(np.percentile(strength[field][::5], [weak, hard]), least).tolist()
     count, pieces = cv2.connectedComponents(((strength > low) & field).astype(np.uint8))
     seeded = np.zeros(count, bool)
     seeded[pieces[strength > high]] = True
     seeded[0] = False
-    return seeded[pieces.astype(np.intp)]
+    return seeded.take(pieces.astype(np.intp))
 
 
 def remove_small_pieces(mask: Bools, least_area: float) -> Bools:
     """The mask without its 8-connected pieces of fewer than `least_area` pixels."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    kept: Bools = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area)[pieces.astype(np.intp)]
+    kept: Bools = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area).take(pieces.astype(np.intp))
     return kept
 
 

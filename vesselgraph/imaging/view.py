@@ -7,6 +7,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.disc import Disc
 from vesselgraph.imaging.field import field_box, find_field
 
 PAPER_SIDE_PX = 496
@@ -27,6 +28,20 @@ class View:
     def scale(self) -> float:
         """Pixels of the picture per pixel of the view."""
         return float(max(side.stop - side.start for side in self.box) / max(self.grey.shape))
+
+    @property
+    def origin(self) -> tuple[float, float]:
+        """Where the view's first pixel lies in the picture."""
+        shift = (self.scale - 1) / 2
+        return self.box[0].start + shift, self.box[1].start + shift
+
+    def reduce(self, values: Array) -> Array:
+        """A map over the picture, as float32 over the view."""
+        return resize(values[self.box].astype(np.float32), self.grey.shape)
+
+    def reduce_disc(self, disc: Disc) -> Disc:
+        row, col = np.subtract((disc.row, disc.col), self.origin) / self.scale
+        return Disc(row, col, disc.radius / self.scale)
 
     def restore(self, values: Array) -> Array:
         """A map over the view, as float32 over the picture. It is zero beyond the box."""

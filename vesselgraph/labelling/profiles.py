@@ -1,0 +1,50 @@
+"""Grey profiles across vessels, their six global intensity features (GIBS), and k-means."""
+
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.tracing.snakes import neighbours, sample_across
+
+GIBS = ("mean", "median", "deviation", "variance", "maximum", "minimum")
+SAMPLES = 11
+
+
+def vessel_edges(graph: VesselGraph) -> Floats:
+    """The distance from each point to its two edges: the snakes', or else half its width."""
+    halves = np.column_stack([graph.point_widths / 2] * 2)
+    edges: Floats = graph.point_data.get("edges_px", halves)
+    return edges
+
+
+def vessel_profiles(graph: VesselGraph, image: Array) -> Array:
+    """For each point, its own profile and three on either side: shape (points, 7, 11).
+
+    A profile samples the image from edge to edge along the normal.
+    """
+    left, right = vessel_edges(graph).T
+    across = np.linspace(-left, right, SAMPLES, axis=1)
+    return sample_across(graph, image, across).take(neighbours(graph, 3), axis=0)
+
+
+def gibs_features(profiles: Array) -> Floats:
+    """The statistics named in `GIBS`, over all seven profiles of each point."""
+    values = profiles.reshape(len(profiles), profiles.shape[1] * profiles.shape[2])
+    variance = values.var(axis=1)
+    columns = values.mean(axis=1), np.median(values, axis=1), np.sqrt(variance), variance
+    return np.column_stack([*columns, values.max(axis=1), values.min(axis=1)]).astype(np.float64)
+
+
+def cluster_points(features: Floats) -> Floats:
+    """Votes by k-means: 1 for the artery cluster, -1 for the vein cluster, 0 if all are alike.
+
+    The two centres start at the minimum and the maximum of every feature. The cluster that ends
+    higher in the first feature, the brighter one for `gibs_features`, holds the arteries.
+    """
+    from sklearn.cluster import KMeans
+
+    if len(features) < 2 or not np.ptp(features, axis=0).any():
+        return np.zeros(len(features))
+    start = np.array([features.min(axis=0), features.max(axis=0)])
+    clusters = KMeans(2, init=start, n_init=1).fit(features)
+    return np.where(clusters.labels_ == clusters.cluster_centers_[:, 0].argmax(), 1.0, -1.0)
