@@ -10,7 +10,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
@@ -33,7 +33,7 @@ def draw_segments(graph: VesselGraph, bits: Array) -> Array:
     return canvas
 
 
-@kernel
+@lean_kernel
 def _stroke(canvas: Array, offsets: Ints, coords: Floats, widths: Floats, bits: Array) -> None:
     for segment in range(len(bits)):
         if bits[segment] == 0:

@@ -13,7 +13,7 @@ from vesselgraph.graph.components import best_of_each, spanning_forest
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
-from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, sealed
+from vesselgraph.graph.schema import ARRAYS, ARRAYS_OF, NAMED_ARRAYS, sealed
 from vesselgraph.kernel import kernel
 
 
@@ -187,9 +187,7 @@ def rescale(
 
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
     taken: dict[str, Any] = {
-        name: sealed(getattr(graph, name).take(rows, axis=0))
-        for name, (_, owner) in ARRAYS.items()
-        if owner == element
+        name: sealed(getattr(graph, name).take(rows, axis=0)) for name in ARRAYS_OF[element]
     }
     if (attribute := f"{element}_data") in NAMED_ARRAYS:
         named = getattr(graph, attribute)

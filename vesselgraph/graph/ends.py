@@ -7,7 +7,7 @@ import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 
 class EndFrames(NamedTuple):
@@ -39,7 +39,7 @@ def end_frames(graph: VesselGraph, *, span_widths: float = 2.5) -> EndFrames:
     return EndFrames(anchors, graph.point_coords.take(anchors, axis=0), directions, widths, support)
 
 
-@kernel
+@lean_kernel
 def _fit_frames(
     end_points: Ints,
     coords: Floats,

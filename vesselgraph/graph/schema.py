@@ -20,6 +20,10 @@ ARRAYS: dict[str, tuple[type, str]] = {
     "pair_probability": (np.float64, "pair"),
     "pair_main": (np.bool_, "pair"),
 }
+ARRAYS_OF = {
+    element: [name for name, (_, owner) in ARRAYS.items() if owner == element]
+    for element in ("node", "segment", "point", "pair")
+}
 NAMED_ARRAYS = {"node_data": "node", "segment_data": "segment", "point_data": "point"}
 
 

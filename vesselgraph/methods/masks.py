@@ -92,7 +92,7 @@ def as_map(source: MapSource, name: str) -> Array:
     elif values.dtype != bool:
         values = _read_map(values, name)
     if name != "fov" and values.size > SMALL_PATCH_PX:
-        cover = float(np.mean(values[::8, ::8] > 0.5))
+        cover = np.count_nonzero((sampled := values[::16, ::16]) > 0.5) / sampled.size
         if cover > MAX_COVER:
             raise VesselGraphError(f"{name} covers {cover:.0%} of the image: is the mask inverted?")
     return values

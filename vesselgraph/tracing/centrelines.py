@@ -6,7 +6,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 from vesselgraph.tracing.sampling import Levels, edge_distance, inscribed_radius
 
 # Wiggles shorter than about six times this length are noise of the pixel grid.
@@ -46,7 +46,7 @@ def refine_centrelines(graph: VesselGraph, vessels: Levels, node_radii: Floats) 
     )
 
 
-@kernel
+@lean_kernel
 def _refine(
     values: Array,
     half: float,
@@ -106,7 +106,7 @@ def _refine(
             found[point, 2] = max(found[point, 2], 0.5)
 
 
-@kernel
+@lean_kernel
 def _cross_sections(
     values: Array,
     half: float,
@@ -138,7 +138,7 @@ def _cross_sections(
         found[point, 0], found[point, 1], found[point, 2] = row, col, width
 
 
-@kernel
+@lean_kernel
 def _blurred_points(
     found: Floats, valid: Bools, end: int, step: int, radius: float, own_radius: float
 ) -> int:
@@ -162,7 +162,7 @@ def _blurred_points(
     return blurred
 
 
-@kernel
+@lean_kernel
 def _smooth(values: Floats, stiffness: float, scratch: Floats) -> None:
     """Whittaker's smoother on three columns in place, with the weights in `scratch[0]`.
 

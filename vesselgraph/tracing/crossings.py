@@ -10,7 +10,7 @@ from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.components import members
 from vesselgraph.graph.ends import EndFrames
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import kernel, lean_kernel
 
 SCORER = Path(__file__).with_name("crossings.json")
 MAX_ENDS = 6
@@ -119,7 +119,7 @@ def _features(
     )
 
 
-@kernel
+@lean_kernel
 def _misfit(
     coords: Floats, directions: Floats, widths: Floats, one: int, other: int
 ) -> tuple[float, float, float]:

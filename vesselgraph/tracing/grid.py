@@ -6,7 +6,7 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 
 class Grid(NamedTuple):
@@ -25,14 +25,14 @@ class Grid(NamedTuple):
         return cls(heads, following, size)
 
 
-@kernel
+@lean_kernel
 def cell_range(position: float, reach: float, size: float, cells: int) -> tuple[int, int]:
     """The first and one past the last cell within `reach` of a position, along one axis."""
     first = min(max(int((position - reach) / size), 0), cells - 1)
     return first, min(max(int((position + reach) / size), 0), cells - 1) + 1
 
 
-@kernel
+@lean_kernel
 def _fill(coords: Floats, size: float, heads: Ints, following: Ints) -> None:
     for point in range(len(coords)):
         row = cell_range(coords[point, 0], 0.0, size, heads.shape[0])[0]

@@ -10,7 +10,7 @@ from vesselgraph.graph.editing import split_segments
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.polylines import spans
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 from vesselgraph.tracing.grid import Grid, cell_range
 
 
@@ -87,7 +87,7 @@ def _one_per_overlap(graph: VesselGraph, steps: Ints) -> Ints:
     return chosen
 
 
-@kernel
+@lean_kernel
 def _find_hits(
     heads: Ints,
     following: Ints,

@@ -4,7 +4,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 from vesselgraph.tracing.sampling import Levels, inscribed_radius
 from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_code
 
@@ -50,13 +50,13 @@ def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> t
     return coords[: offsets[count]], offsets[: count + 1]
 
 
-@kernel
+@lean_kernel
 def _link(frame: Array, pixels: Ints, stride: int, allowed: Array, links: Array) -> None:
     for pixel in pixels:
         links[pixel] = allowed[neighbour_code(frame, pixel, stride)]
 
 
-@kernel
+@lean_kernel
 def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, half: float) -> None:
     """Erase spurs, shortest first. Once one goes, its sibling is part of a longer path."""
     stride = steps[6]
@@ -87,7 +87,7 @@ def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, h
         tips = tips[:suspects]
 
 
-@kernel
+@lean_kernel
 def _walk(
     frame: Array, links: Array, pixels: Ints, steps: Ints, coords: Floats, offsets: Ints
 ) -> int:

@@ -11,7 +11,7 @@ from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.editing import dissolve_nodes, drop_unused_nodes, split_segments
 from vesselgraph.graph.ends import EndFrames, end_frames
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 from vesselgraph.tracing.continuations import find_continuations
 from vesselgraph.tracing.grid import Grid, cell_range
 from vesselgraph.tracing.splines import redraw_ends
@@ -134,7 +134,7 @@ def _first_come(graph: VesselGraph, gaps: Gaps, order: Ints) -> Ints:
     return np.array(taken, np.int64)
 
 
-@kernel
+@lean_kernel
 def _search(
     heads: Ints,
     following: Ints,

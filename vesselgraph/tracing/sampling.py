@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Array, Floats
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import kernel, lean_kernel
 
 
 class Levels(NamedTuple):
@@ -32,7 +32,7 @@ class Levels(NamedTuple):
         return (_sample_all(self.values, flat) / (2 * self.half)).reshape(coords.shape[:-1])
 
 
-@kernel
+@lean_kernel
 def sample(values: Array, row: float, col: float) -> float:
     """Bilinear interpolation; -1 beyond the frame."""
     height, width = values.shape
@@ -49,7 +49,7 @@ def sample(values: Array, row: float, col: float) -> float:
     return float(upper + (lower - upper) * down)
 
 
-@kernel
+@lean_kernel
 def edge_distance(
     values: Array,
     half: float,
@@ -83,7 +83,7 @@ def edge_distance(
     return -max(distance, 1e-9)
 
 
-@kernel
+@lean_kernel
 def inscribed_radius(values: Array, half: float, row: int, col: int) -> float:
     """The radius of the largest disc around a pixel that stays inside the vessel and the frame."""
     height, width = values.shape

@@ -5,7 +5,7 @@ import numpy as np
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.graph.editing import resample
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 
 def redraw_ends(
@@ -39,7 +39,7 @@ def redraw_ends(
     return resample(graph, sources, offsets, point_coords=coords, point_measured=measured)
 
 
-@kernel
+@lean_kernel
 def _lay_points(
     old: Floats,
     anchors: Ints,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Ints
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 # Neighbour k is bit k of a pixel's code: east first, then anticlockwise.
 ROW_STEPS = np.array([0, -1, -1, -1, 0, 1, 1, 1])
@@ -64,7 +64,7 @@ def _redundant() -> Array:
 _REDUNDANT = _redundant()
 
 
-@kernel
+@lean_kernel
 def neighbour_code(frame: Array, pixel: int, stride: int) -> int:
     above, below = pixel - stride, pixel + stride
     code: int = (
@@ -80,7 +80,7 @@ def neighbour_code(frame: Array, pixel: int, stride: int) -> int:
     return code
 
 
-@kernel
+@lean_kernel
 def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> None:
     """Alternate the two passes until neither removes a pixel. Each bit of a word is one pixel.
 
@@ -117,7 +117,7 @@ def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> N
                 stirred[beside - 1] = stirred[beside] = stirred[beside + 1] = turn
 
 
-@kernel
+@lean_kernel
 def _drop_corners(frame: Array, pixels: Ints, stride: int, redundant: Array) -> int:
     """Remove what the parallel passes leave at junctions. The survivors move to the front."""
     count = 0
