@@ -28,8 +28,9 @@ from vesselgraph.metrics.matching import close_pairs
 
 SCORES = (
     "dice", "av_accuracy_detected", "centreline_accuracy", "cldice", "betti0_error", "betti1_error",
-    "cor", "inf", "apls", "apls_vein", "topo", "junction_f1", "junction_f1_crossing",
-    "continuation_accuracy", "tree_splits", "tree_merges", "label_changes", "crae_px_error",
+    "betti0_error_vein", "cor", "inf", "apls", "apls_vein", "topo", "junction_f1",
+    "junction_f1_crossing", "continuation_accuracy", "tree_splits", "tree_merges", "label_changes",
+    "crae_px_error",
 )  # fmt: skip
 
 
@@ -134,7 +135,7 @@ def main() -> None:
     def row(name: str) -> list[str]:
         unharmed = number(intact[name])
         cells = (number(scores[name]) for scores in damaged)
-        return [f"`{name}`", f"{intact[name]:g}", *("" if c == unharmed else c for c in cells)]
+        return [f"`{name}`", f"{intact[name]:.3g}", *("" if c == unharmed else c for c in cells)]
 
     title = f"One fault in each of {len(graphs)} graphs, pooled; empty where nothing changes"
     print_table(title, ["Score", "Intact", *DAMAGES], map(row, SCORES))

@@ -83,29 +83,33 @@ def biomarkers(files):
     return {"s": time_s, "values": len(values) - len(values.reasons)}
 
 
-def vascx_biomarkers(files):
-    from vascx.fundus.feature_sets.full_v3 import fs_full_v3
+def vascx_retina(given):
     from vascx.fundus.layer import VesselTreeLayer
     from vascx.fundus.retina import Retina
     from vascx.fundus.vessels_layer import FundusVesselsLayer
 
+    row, col, radius = given["disc"]
+    rows, cols = np.ogrid[:1024, :1024]
+    return Retina(
+        disc_path_or_mask=(np.hypot(rows - row, cols - col) <= radius).astype(np.uint8),
+        fundus_path_or_mask=given["image"],
+        layers={
+            "arteries": VesselTreeLayer("arteries", given["artery"]),
+            "veins": VesselTreeLayer("veins", given["vein"]),
+            "vessels": FundusVesselsLayer(name="vessels", mask=given["vessels"]),
+        },
+        fovea_location=tuple(given["fovea"][::-1]),
+        roi_mask=given["fov"],
+    )
+
+
+def vascx_biomarkers(files):
+    from vascx.fundus.feature_sets.full_v3 import fs_full_v3
+
     values = {}
 
     def measure(given):
-        row, col, radius = given["disc"]
-        rows, cols = np.ogrid[:1024, :1024]
-        retina = Retina(
-            disc_path_or_mask=(np.hypot(rows - row, cols - col) <= radius).astype(np.uint8),
-            fundus_path_or_mask=given["image"],
-            layers={
-                "arteries": VesselTreeLayer("arteries", given["artery"]),
-                "veins": VesselTreeLayer("veins", given["vein"]),
-                "vessels": FundusVesselsLayer(name="vessels", mask=given["vessels"]),
-            },
-            fovea_location=tuple(given["fovea"][::-1]),
-            roi_mask=given["fov"],
-        )
-        values.update(retina.calc_features(fs_full_v3))
+        values.update(vascx_retina(given).calc_features(fs_full_v3))
 
     with warnings.catch_warnings(action="ignore"):
         time_s = seconds(measure, arrays(files))

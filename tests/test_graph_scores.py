@@ -51,6 +51,12 @@ def test_empty_graphs():
         assert missed[name] == invented[name] == 0
     assert (missed["cor"], missed["inf"], missed["topo"], missed["betti0_error"]) == (0, 1, 0, 1)
     assert {"cor", "inf", "topo", "sensitivity"} <= invented.reasons.keys()
+    for name in "precision", "junction_precision":
+        assert name in missed.reasons and invented[name] == 0
+    for name in "centreline_accuracy", "continuation_accuracy", "topo_precision", "avr_error":
+        assert name in missed.reasons and name in invented.reasons
+    for name in "tree_splits", "tree_merges", "label_changes":
+        assert missed[name] == invented[name] == 0
     neither = vg.compare(empty(), empty())
     for name, score in neither.items():
         if name.startswith(("betti", "tree", "label_changes", "specificity")):

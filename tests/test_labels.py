@@ -144,6 +144,7 @@ def test_lossy_ravir_greys_are_not_taken_for_probabilities(tmp_path):
     [
         (~ARTERY, "white ground"),
         (np.full((9, 9, 3), (200, 90, 40), np.uint8), "cannot tell"),
+        (CHANNELS * np.array([255, 255, 0], np.uint8), "colours or channels"),
         (INDEX * 60, "no known layout"),
         (np.where(ARTERY, np.nan, 0), "NaN"),
         (ARTERY * np.linspace(0, 7.5, 50), "from 0 to 1"),

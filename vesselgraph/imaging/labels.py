@@ -19,8 +19,8 @@ SCHEMES = ("auto", "colours", "channels", "ravir", "index", "mask", "probability
 # Which of red, green and blue are on, as three bits.
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE = range(1, 8)
 
-# A green patch longer than this many times its thickness, with open sides, is a vessel.
-_LONGEST_CROSSING = 6.0
+# A green patch that runs through the background for more thicknesses than this is a vessel.
+_LONGEST_OPEN_CROSSING = 3.0
 _FEWEST_PROBABILITY_LEVELS = 8
 
 
@@ -171,7 +171,7 @@ def _colour_scheme(values: Array) -> str:
         return "channels"  # Probabilities, none above one half.
     shades = values[drawn] / _full_scale(values)
     is_pure = np.abs(shades - shades.round()).max(axis=1) < 0.4
-    if not drawn.any() or is_pure.mean() < 0.5 or count[YELLOW] > 0.1 * count.sum():
+    if not drawn.any() or is_pure.mean() < 0.5 or count[YELLOW] > 0.005 * count.sum():
         raise _unclear("its colours are not red, blue, green and white", ("colours", "channels"))
     if as_colours > 2 * as_channels:
         return "colours"
@@ -247,7 +247,7 @@ def _from_colours(codes: Array) -> VesselMaps:
 
 
 def _green_crossings(codes: Array) -> Bools:
-    """The green patches that touch both red and blue, and are short or mostly hemmed in by them.
+    """The green patches that touch both red and blue, and are short or hemmed in by them.
 
     Where white marks what is uncertain, a long green patch is two vessels that overlap.
     """
@@ -261,7 +261,7 @@ def _green_crossings(codes: Array) -> Bools:
         outline = codes[window][cv2.dilate(patch, np.ones((3, 3), np.uint8)) > patch]
         if RED in outline and BLUE in outline:
             thickness = 2 * cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5).max()
-            is_short = np.hypot(width, height) <= _LONGEST_CROSSING * thickness
-            if has_white or is_short or np.count_nonzero(outline) > outline.size / 2:
+            open_length = np.hypot(width, height) * np.mean(outline == 0)
+            if has_white or open_length <= _LONGEST_OPEN_CROSSING * thickness:
                 crossings[window] |= patch.view(bool)
     return crossings

@@ -21,9 +21,9 @@ from vesselgraph.metrics.segmentation import (
 )
 
 # In pixels at RITE's size.
-WIDTH_BANDS = {"thin": (0, 3), "medium": (3, 5), "wide": (5, np.inf)}
+WIDTH_BANDS = {"thin": (0.0, 3.0), "medium": (3.0, 5.0), "wide": (5.0, np.inf)}
 # In disc diameters from the disc's centre. Zone C holds zone B.
-ZONES = {"inner": (0, 1), **regions.ZONES, "outer": (2.5, np.inf)}
+ZONES = {"inner": (0.0, 1.0), **regions.ZONES, "outer": (2.5, np.inf)}
 
 
 def centreline_accuracy(

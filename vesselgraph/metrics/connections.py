@@ -173,7 +173,8 @@ def _count(count: int, reference: VesselGraph, of_class: bool) -> Score:
 def _runs(first: Ints, second: Ints) -> Ints:
     """Number the runs over which neither changes."""
     changes = (np.diff(first, prepend=-1) != 0) | (np.diff(second, prepend=-1) != 0)
-    return changes.cumsum() - 1
+    runs: Ints = changes.cumsum() - 1
+    return runs
 
 
 def _are_clear(network: FlowNetwork, samples: Ints, tolerance: float) -> Bools:

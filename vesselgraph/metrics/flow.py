@@ -25,6 +25,7 @@ class FlowNetwork:
 
     def __init__(self, graph: VesselGraph, spacing: float) -> None:
         self.graph = graph
+        self._trees: dict[int | None, Ints] = {}
         self._joints = components(2 * graph.n_segments, graph.pair_ends)
         self._ends = np.argsort(self._joints, kind="stable")
         self._starts = np.append(0, np.bincount(self._joints).cumsum())
@@ -49,10 +50,12 @@ class FlowNetwork:
 
     def trees(self, label: int | None) -> Ints:
         """The tree of each sample of a class, where only segments of that class link trees."""
-        links = self._joints.reshape(-1, 2)
-        kept = links if label is None else links[self.graph.segment_labels == label]
-        trees: Ints = components(len(self._starts) - 1, kept)[links[self.samples.segments, 0]]
-        return trees
+        if label not in self._trees:
+            links = self._joints.reshape(-1, 2)
+            kept = links if label is None else links[self.graph.segment_labels == label]
+            by_segment = components(len(self._starts) - 1, kept)[links[:, 0]]
+            self._trees[label] = by_segment[self.samples.segments]
+        return self._trees[label]
 
     def lengths(
         self, places: Places, first: Ints, second: Ints, label: int | None, limit: float = np.inf

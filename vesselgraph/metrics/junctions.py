@@ -13,6 +13,7 @@ from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.metrics.segmentation import require_same_shape, tolerance
 
 JUNCTION_KINDS = (BIFURCATION, CROSSING)
+_KINDS_BY_SUFFIX = {"": JUNCTION_KINDS, "_bifurcation": (BIFURCATION,), "_crossing": (CROSSING,)}
 
 
 def junction_f1(
@@ -28,10 +29,7 @@ def junction_f1(
     (coords, kinds), (true_coords, true_kinds) = junctions_of(predicted), junctions_of(reference)
     near = close_pairs(coords, true_coords, tolerance(predicted.shape, tolerance_px))
     scores = Scores()
-    for suffix, wanted in {
-        "": JUNCTION_KINDS,
-        **{f"_{KINDS[k]}": k for k in JUNCTION_KINDS},
-    }.items():
+    for suffix, wanted in _KINDS_BY_SUFFIX.items():
         said, truth = np.isin(kinds, wanted), np.isin(true_kinds, wanted)
         pairs = near[said[near["i"]] & truth[near["j"]]]
         hits = np.count_nonzero(match_one_to_one(pairs["i"], pairs["j"], len(kinds)) >= 0)

@@ -43,6 +43,8 @@ class Matching:
         sines = ours[:, 0] * theirs[:, 1] - ours[:, 1] * theirs[:, 0]
         costs = (pairs["v"] / self.tolerance) ** 2 + sines**2
         order = np.flatnonzero(costs <= 1)
+        # Where two vessels coincide, a graph must still match itself.
+        costs += 1e-12 * (pairs["i"] != pairs["j"])
         order = order[np.argsort(-costs[order])]
         # The closest come last, so that they are the ones that stay when assigned in order.
         self.pairs: tuple[Ints, Ints] = pairs["i"][order], pairs["j"][order]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.metrics.flow import FlowNetwork, Places
 from vesselgraph.metrics.matching import Matching, Projection, match_one_to_one
@@ -111,7 +111,7 @@ def _similarity(ratios: Floats) -> Score:
     return ratio(len(ratios) - np.minimum(abs(ratios - 1), 1).sum(), len(ratios), _NEEDS)
 
 
-def _walk(side: Projection, places: Places, seeds: Ints, nearest: Ints, radius: float) -> Ints:
+def _walk(side: Projection, places: Places, seeds: Ints, nearest: Ints, radius: float) -> Array:
     """By sample and seed, a running number where the sample is within reach, and otherwise -1.
 
     `places[seeds]` are the seeds on the side's own graph, beside its samples `nearest`.

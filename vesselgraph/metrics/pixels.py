@@ -95,7 +95,8 @@ def _inside(pixels: Bools, fov: Bools | None) -> Bools:
     if fov is None:
         return pixels
     require_same_shape(np.shape(fov), pixels.shape)
-    return pixels & np.asarray(fov, bool)
+    inside: Bools = pixels & np.asarray(fov, bool)
+    return inside
 
 
 def _histograms(probabilities: Array, truth: Bools) -> Array:

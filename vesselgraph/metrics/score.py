@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,9 +40,9 @@ class Scores(dict[str, Score]):
         return {name: f"needs {score.needs}" for name, score in self.items() if math.isnan(score)}
 
 
-def ratio(part: float, whole: float, needs: str) -> Score:
+def ratio(part: SupportsFloat, whole: SupportsFloat, needs: str) -> Score:
     """`part / whole`, NaN where the whole is nothing. `needs` names what the whole counts."""
-    return Score(_quotient, (part, whole), needs)
+    return Score(_quotient, (float(part), float(whole)), needs)
 
 
 def harmonic_mean(first: Score, second: Score) -> Score:

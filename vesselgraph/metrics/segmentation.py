@@ -102,7 +102,8 @@ def values_at(image: Array, coords: Floats) -> Array:
     """The pixel nearest to each `(row, col)`."""
     rows = np.rint(coords[:, 0]).clip(0, image.shape[0] - 1)
     cols = np.rint(coords[:, 1]).clip(0, image.shape[1] - 1)
-    return image.take((rows * image.shape[1] + cols).astype(np.int64))
+    values: Array = image.take((rows * image.shape[1] + cols).astype(np.int64))
+    return values
 
 
 def _as_segmentation(side: Scorable) -> Segmentation:
