@@ -57,6 +57,7 @@ class Runner:
         if done.returncode == 0:
             return json.loads(done.stdout.splitlines()[-1]) | {"wall": wall, "stderr": done.stderr}
         if self.is_peer and "ModuleNotFoundError" in done.stderr:
+            print(f"skipped {workload}: {done.stderr.splitlines()[-1]}", file=sys.stderr)
             return {}
         raise SystemExit(f"{workload} failed:\n{done.stderr}")
 
