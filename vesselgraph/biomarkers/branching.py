@@ -3,6 +3,7 @@
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
+from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.averages import midmean
 from vesselgraph.biomarkers.junctions import forks
 from vesselgraph.biomarkers.orders import orders
@@ -41,6 +42,18 @@ def bifurcations(survey: Survey, label: int) -> float:
 def endpoints(survey: Survey, label: int) -> float:
     """The number of free ends of {vessels}, without those at the disc or the field's border."""
     return count_nodes(survey, ENDPOINT, label)
+
+
+@biomarker("count", BY_CLASS_AND_ALL)
+def trunks(survey: Survey, label: int) -> float:
+    """The number of {vessels} that leave the disc: those that cross a circle 0.75 disc diameters
+    from its centre."""
+    routes = survey.routes
+    outside = survey.disc_distances > 0.75
+    around = regions.Sector((survey.disc.row, survey.disc.col), 0, 0.75 * survey.disc.diameter)
+    survey.require_coverage(around, "the disc's surroundings")
+    crosses = (outside[1:] != outside[:-1]) & (routes.ids[1:] == routes.ids[:-1])
+    return len(np.unique(routes.ids[1:][crosses & of_class(routes.labels[1:], label)]))
 
 
 @biomarker("deg", BY_CLASS_AND_ALL, regional=True)

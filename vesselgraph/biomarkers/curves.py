@@ -17,10 +17,11 @@ FINEST_SCALE = 1 / 200  # of the field: thinner vessels are read as if they were
 REACH = 8  # samples to either side in the fit that gives curvature
 LEAST_TURN = np.radians(8)  # a smaller bend is noise, and belongs to the turns around it
 SHORTEST_WIDTHS = 3
+LOOP = 4.0  # arc over chord grows without limit as a path closes; beyond this it is not a measure
 
 
 class Arcs(NamedTuple):
-    """One entry for each piece; NaN where a piece is too short, or closed."""
+    """One entry for each piece; NaN where a piece is too short, or nearly closed."""
 
     labels: Ints
     lengths: Floats
@@ -43,7 +44,7 @@ def arcs(routes: Routes, first: Ints, last: Ints) -> Arcs:
     areas = np.cumsum(routes.widths * np.diff(routes.arc, prepend=0))
     widths = ratio(areas[last] - areas[first], lengths)
     chords = np.hypot(*(routes.coords[last] - routes.coords[first]).T)
-    usable = (lengths >= SHORTEST_WIDTHS * widths) & (chords > widths)
+    usable = (lengths >= SHORTEST_WIDTHS * widths) & (lengths <= LOOP * chords)
     return Arcs(routes.labels[first], lengths, widths, ratio(lengths, chords * usable))
 
 
@@ -109,5 +110,5 @@ def _excess_of_turns(
     order = np.lexsort((places, owners))
     owners, places = owners[order], places[order]
     chords = np.hypot(*np.diff(routes.at(places), axis=0).T)
-    excess = np.where(np.diff(owners) == 0, ratio(np.diff(places), chords) - 1, 0)
+    excess = np.where(np.diff(owners) == 0, np.fmin(ratio(np.diff(places), chords), LOOP) - 1, 0)
     return np.bincount(owners[1:], excess, len(starts)).astype(float)

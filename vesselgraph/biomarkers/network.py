@@ -34,7 +34,8 @@ def _area_px(survey: Survey) -> int:
 def _drawn(survey: Survey) -> Array:
     """The label bits of each vessel pixel in the region."""
     layers = draw_segments(survey.graph, 1 << survey.graph.segment_labels)
-    layers *= survey.area_mask
+    if not (survey.whole_field and survey.area.estimated):
+        layers *= survey.area_mask.view(np.uint8)
     return layers
 
 
@@ -51,11 +52,17 @@ def length_density(survey: Survey, label: int) -> float:
     return length(survey, label) / _area_px(survey)
 
 
+@biomarker("px2", BY_CLASS_AND_ALL, regional=True)
+@shared
+def area(survey: Survey, label: int) -> float:
+    """The area that the {vessels} cover."""
+    return int(np.count_nonzero(_drawn(survey) & (0xFF if label == ALL else 1 << label)))
+
+
 @biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def area_density(survey: Survey, label: int) -> float:
     """The share of the field that the {vessels} cover."""
-    area, layers = _area_px(survey), _drawn(survey)
-    return np.count_nonzero(layers if label == ALL else layers & (1 << label)) / area
+    return area(survey, label) / _area_px(survey)
 
 
 @biomarker("px", BY_CLASS_AND_ALL, regional=True)

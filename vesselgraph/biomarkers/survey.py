@@ -19,6 +19,7 @@ from vesselgraph.graph.field import Field
 from vesselgraph.graph.model import VesselGraph
 
 FULL_COVERAGE = 0.9
+SPUR = 1 / 100  # of the field's diameter: whether a shorter twig is traced depends on the pixels
 # Adult discs are about 1.8 mm across. A pixel size that is off by a factor of ten falls outside.
 PLAUSIBLE_DISC_UM = (300.0, 9000.0)
 PLAUSIBLE_AXIAL_LENGTH_MM = (14.0, 40.0)
@@ -133,7 +134,12 @@ class Survey:
 
     @cached_property
     def counted_nodes(self) -> Bools:
-        return self.off_disc(self.graph.node_coords)
+        """The nodes in the region and off the disc, less the tips and forks of spurs."""
+        graph, degrees = self.graph, self.graph.node_degrees
+        short = graph.segment_lengths < SPUR * graph.field.diameter_px
+        spurs = graph.segment_nodes[short & (degrees[graph.segment_nodes] == 1).any(axis=1)]
+        left = degrees - np.bincount(spurs.ravel(), minlength=graph.n_nodes)
+        return self.off_disc(graph.node_coords) & (left >= np.minimum(degrees, 3))
 
 
 def shared(

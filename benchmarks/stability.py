@@ -1,0 +1,91 @@
+"""How far each biomarker moves when HRF images are turned, mirrored, enlarged or compressed.
+
+python -m benchmarks.stability DATA [masks] [photographs] [--images N]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import vesselgraph as vg
+from benchmarks.changes import CHANGES, JPEG, Change
+from benchmarks.datasets import cases
+from benchmarks.markdown import print_table
+from vesselgraph.biomarkers import data_dictionary
+
+# These describe the picture's pose, so a turn or a mirror ought to change them.
+POSED = ("right_eye", "fovea_angle_deg")
+UPPER, LOWER = "_superior", "_inferior"
+
+
+def from_masks(case, changes):
+    planes, disc = vars(case.labels()) | {"fov": case.fov()}, case.disc()
+    shape = planes["fov"].shape
+    # HRF marks no fovea. Its photographs are centred on the macula.
+    fovea = (shape[0] - 1) / 2, (shape[1] - 1) / 2
+    for change in changes:
+        masks = {name: change.mask(plane) for name, plane in planes.items()}
+        yield vg.from_masks(
+            **masks, disc=change.disc(disc, shape), fovea=change.point(fovea, shape)
+        )
+
+
+def from_photographs(case, changes):
+    pixels = case.image()
+    return (vg.analyze(change.image(pixels)) for change in changes)
+
+
+def measured(graph, change):
+    """Values in the pixels of the original, with halves named as they were there."""
+    result, values = vg.measure(graph), {}
+    powers = {"px": 1, "px2": 2, "per_px": -1, "per_px2": -2}
+    for column in data_dictionary():
+        if column.name in result and "dd" not in column.unit and column.name not in POSED:
+            values[column.name] = result[column.name] / change.scale ** powers.get(column.unit, 0)
+    # "Superior" is the side nearer the top, which a quarter turn can swap.
+    if graph.disc and graph.scene.fovea:
+        linear, ahead = (
+            change.affine(graph.shape)[0][:, :2],
+            np.subtract(graph.scene.fovea, (graph.disc.row, graph.disc.col))[::-1],
+        )
+        if np.linalg.solve(linear, ahead)[0] * ahead[0] * np.linalg.det(linear) < 0:
+            for name in [name for name in values if UPPER in name]:
+                other = name.replace(UPPER, LOWER)
+                values[name], values[other] = values[other], values[name]
+    return pd.Series(values)
+
+
+def table(source, found, changes):
+    applied = [Change(), *changes.values()]
+    results = [list(map(measured, source(case, applied), applied)) for case in found]
+    before, *after = (pd.DataFrame(each) for each in zip(*results, strict=True))
+    moved = [(100 * (each / before - 1).abs()).mask(each == before, 0) for each in after]
+    lost = sum(each.isna() != before.isna() for each in after).sum()
+    for name in before.columns[before.notna().any()]:
+        cells = (f"{each[name].median():.1f} / {each[name].max():.1f}" for each in moved)
+        yield [f"`{name}`", before[name].count(), *cells, lost[name] or ""]
+
+
+SOURCES = {"masks": (from_masks, CHANGES), "photographs": (from_photographs, CHANGES | JPEG)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sources", nargs="*", help="masks, photographs; default: both")
+    parser.add_argument("--images", type=int, help="use only the first so many")
+    options = parser.parse_args()
+    found = cases(options.data, "hrf/train")[: options.images]
+    for name in options.sources or SOURCES:
+        source, changes = SOURCES[name]
+        print_table(
+            f"From {name}: median / worst change in %, on {len(found)} images",
+            ["Biomarker", "Images", *changes, "Gained or lost"],
+            table(source, found, changes),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Vessel widths read from the photograph, at its full resolution."""
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.model import VesselGraph
+
+STATION_WIDTHS, STATION_PX = 1.5, 6.0  # the length of vessel that one profile averages
+LINES = 4  # across the vessel, in one profile
+SIDE_SAMPLES = 14
+REACH_WIDTHS, REACH_PX = 1.1, 1.5  # from the centreline
+FAINTEST = 0.01  # as a share of the background
+PHOTOGRAPH_SHARE = 0.5
+_MOST_ROWS = 2**15 - 2  # what cv2.remap takes
+
+
+def measure_widths(
+    graph: VesselGraph, pixels: Array, *, share: float = PHOTOGRAPH_SHARE
+) -> VesselGraph:
+    """Move the graph's widths towards those that an 8-bit image's green channel shows.
+
+    A wall lies where the vessel is half as dark as at its darkest on that side, so a bright
+    central reflex does not narrow it. The new width is the geometric mean of this one, with
+    weight `share`, and the graph's. Where the image shows no clear walls, the graph's stays.
+    """
+    if pixels.shape[:2] != graph.shape:
+        raise VesselGraphError(f"the image is {pixels.shape[:2]}, but the graph's {graph.shape}")
+    points = _stations(graph)
+    if not len(points):
+        return graph
+    traced = graph.point_widths[points].mean(axis=1)
+    steps = (REACH_WIDTHS * traced + REACH_PX) / SIDE_SAMPLES
+    samples, clarity = _half_depth(_profiles(graph, pixels, points, steps))
+    corrections = np.log(np.maximum(samples * steps, 0.5) / traced)
+    # A width far from the traced one belongs to a neighbour or a lesion.
+    weights = clarity * np.clip(3 - 5 * np.abs(corrections), 0, 1)
+    factors = np.exp(share * _spread(graph, points[:, LINES // 2], corrections, weights))
+    return graph.replace(point_widths=graph.point_widths * factors)
+
+
+def _stations(graph: VesselGraph) -> Ints:
+    """For each profile, the measured points that its lines pass through."""
+    sizes = graph.sum_by_segment(graph.point_measured).astype(np.int64)
+    lengths = graph.sum_by_segment(graph.point_steps * graph.point_measured)
+    counts = np.ceil(lengths / np.maximum(STATION_WIDTHS * graph.segment_widths, STATION_PX))
+    counts = counts.astype(np.int64)
+    owners = np.repeat(np.arange(graph.n_segments), counts)[:, None]
+    rank = np.arange(len(owners))[:, None] - (np.cumsum(counts) - counts)[owners]
+    along = (rank + (np.arange(LINES) + 0.5) / LINES) / counts[owners] * sizes[owners]
+    chosen = (np.cumsum(sizes) - sizes)[owners] + along.astype(np.int64)
+    points: Ints = np.flatnonzero(graph.point_measured)[chosen]
+    return points
+
+
+def _profiles(graph: VesselGraph, pixels: Array, points: Ints, steps: Floats) -> Array:
+    """By side, distance from the centreline and station: the mean brightness."""
+    green = np.ascontiguousarray(pixels) if pixels.ndim == 2 else cv2.extractChannel(pixels, 1)
+    segments = graph.point_segments[points.T]
+    ahead = np.minimum(points.T + 2, graph.offsets[segments + 1] - 1)
+    behind = np.maximum(points.T - 2, graph.offsets[segments])
+    coords = graph.point_coords[:, ::-1].astype(np.float32, order="C").view(np.complex64)[:, 0]
+    along = coords[ahead] - coords[behind]
+    normals = 1j * along * (steps / (np.abs(along) + 1e-9)).astype(np.float32)
+    across = np.arange(-SIDE_SAMPLES, SIDE_SAMPLES + 1, dtype=np.float32)[:, None, None]
+    places = (coords[points.T] + across * normals).reshape(-1, len(points), 1).view(np.float32)
+    values = np.hstack(
+        [
+            cv2.remap(green, part, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            for part in np.split(places, range(_MOST_ROWS, len(points), _MOST_ROWS), axis=1)
+        ]
+    )
+    profiles = values.reshape(len(across), LINES, -1).mean(axis=1, dtype=np.float32)
+    return np.stack((profiles[SIDE_SAMPLES::-1], profiles[SIDE_SAMPLES:]))
+
+
+def _half_depth(sides: Array) -> tuple[Floats, Floats]:
+    """The samples between the walls, and how clearly both show, from 0 to 1."""
+    inner = SIDE_SAMPLES // 2
+    for index in range(inner - 1, 0, -1):  # fill the reflex
+        np.minimum(sides[:, index - 1], sides[:, index], out=sides[:, index - 1])
+    for index in range(SIDE_SAMPLES):  # pass over darker neighbours
+        np.maximum(sides[:, index + 1], sides[:, index], out=sides[:, index + 1])
+    background = sides[:, -3:].mean(axis=1, keepdims=True)
+    depth = background - sides[:, :1] + 1e-3
+    # Counting samples by their darkness averages the wall's place over a range of levels.
+    dark = np.clip(2 * (background - sides) / depth - 0.5, 0, 1)
+    contrast = (depth / (background + 1)).min(axis=(0, 1))
+    return dark.sum(axis=(0, 1)) - 1.0, np.clip(contrast / FAINTEST - 1, 0, 1)
+
+
+def _spread(graph: VesselGraph, points: Ints, values: Floats, weights: Floats) -> Floats:
+    """Values at some points, averaged with their neighbours in a segment, for all points."""
+    segments = graph.point_segments[points]
+    joined = segments[1:] == segments[:-1]
+    sums = np.array((values * weights, weights))
+    near = 2 * sums
+    near[:, 1:] += sums[:, :-1] * joined
+    near[:, :-1] += sums[:, 1:] * joined
+    smooth = near[0] / np.maximum(near[1], 1)
+    first, last = np.full(graph.n_segments, -1), np.full(graph.n_segments, -1)
+    first[segments[::-1]], last[segments] = points[::-1], points
+    owners = graph.point_segments
+    held = np.clip(np.arange(graph.n_points), first[owners], last[owners])
+    return np.interp(held, points, smooth, left=0)
