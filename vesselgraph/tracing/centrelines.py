@@ -155,9 +155,12 @@ def _blurred_points(
             if valid[end + step * away] and width <= 1.05 * usual + 0.3:
                 total, number = total + width, number + 1
         usual = total / number
-    while blurred < len(found) and not (
-        valid[end + step * blurred] and found[end + step * blurred, 2] <= 1.12 * usual + 0.6
-    ):
+    # Beyond the junction's reach, a wide stretch is the vessel's own.
+    furthest = 2.5 * blurred
+    while blurred < len(found):
+        swollen = found[end + step * blurred, 2] > 1.12 * usual + 0.6 and blurred <= furthest
+        if valid[end + step * blurred] and not swollen:
+            break
         blurred += 1
     return blurred
 

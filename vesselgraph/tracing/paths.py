@@ -10,8 +10,10 @@ from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_cod
 
 # A retina has a few thousand tips and forks. Far more is noise, which would only waste time.
 MAX_NODES = 200_000
-# A branch is real once it stands out of its parent by this many parent radii, plus SPUR_PX.
+# A branch is real once it stands out of its parent by a share of the parent's radius, plus a
+# share of the mask's mean width (at least SPUR_PX).
 SPUR_RADII = 0.5
+SPUR_MEAN_WIDTHS = 0.5
 SPUR_PX = 2.0
 
 
@@ -32,7 +34,7 @@ _FIRST = NEIGHBOUR_BITS.argmax(axis=0)
 
 def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> tuple[Floats, Ints]:
     """The `(row, col)` points of all paths, and their offsets. Every path has three or more."""
-    frame, pixels, stride, _ = skeleton
+    frame, pixels, stride = skeleton[:3]
     links = np.zeros(len(frame), np.uint8)
     _link(frame, pixels, stride, _LINKS, links)
     degrees = _DEGREE[links[pixels]]
@@ -43,7 +45,8 @@ def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> t
             "it looks like noise, not vessels"
         )
     if prune:
-        _prune(frame, links, pixels[degrees == 1], skeleton.steps, *vessels)
+        margin = max(SPUR_MEAN_WIDTHS * skeleton.mean_width, SPUR_PX)
+        _prune(frame, links, pixels[degrees == 1], skeleton.steps, margin, *vessels)
     coords = np.empty((len(pixels) + 6 * nodes + 3 * len(pixels) // 4, 2))
     offsets = np.zeros(2 * nodes + len(pixels) // 4 + 1, np.int64)
     count = _walk(frame, links, pixels, skeleton.steps, coords, offsets)
@@ -57,7 +60,9 @@ def _link(frame: Array, pixels: Ints, stride: int, allowed: Array, links: Array)
 
 
 @lean_kernel
-def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, half: float) -> None:
+def _prune(
+    frame: Array, links: Array, tips: Ints, steps: Ints, margin: float, values: Array, half: float
+) -> None:
     """Erase spurs, shortest first. Once one goes, its sibling is part of a longer path."""
     stride = steps[6]
     for share in (1.0, 0.3, 0.6, 1.001):
@@ -73,7 +78,7 @@ def _prune(frame: Array, links: Array, tips: Ints, steps: Ints, values: Array, h
                 continue
             radius = inscribed_radius(values, half, pixel // stride - 1, pixel % stride)
             length += inscribed_radius(values, half, tip // stride - 1, tip % stride) - 0.5
-            needed = radius * (1 + SPUR_RADII) + SPUR_PX
+            needed = radius * (1 + SPUR_RADII) + margin
             # The first round only lists the suspects.
             if share != 1.0 and length < share * needed:
                 while tip != pixel:

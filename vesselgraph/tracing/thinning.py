@@ -23,6 +23,7 @@ class Skeleton(NamedTuple):
     pixels: Ints
     stride: int
     shape: tuple[int, ...]
+    mean_width: float  # of the mask that was thinned
 
     @property
     def steps(self) -> Ints:
@@ -33,7 +34,7 @@ class Skeleton(NamedTuple):
 
 def thin(mask: Bools) -> Bools:
     """Thin a mask to 8-connected lines one pixel wide, keeping its components and holes."""
-    frame, _, stride, (height, width) = skeleton_of(mask)
+    frame, _, stride, (height, width), _ = skeleton_of(mask)
     return frame.reshape(-1, stride)[1 : height + 1, :width] > 0
 
 
@@ -44,13 +45,14 @@ def skeleton_of(mask: Bools) -> Skeleton:
     packed[1 : height + 1, : (width + 7) // 8] = np.packbits(mask, axis=1, bitorder="little")
     words = packed.view("<u8").ravel()
     busy = np.flatnonzero(words)
+    area = int(np.bitwise_count(words[busy]).sum())
     _peel(
         words, busy, row_words, np.zeros(len(words), np.int64), np.empty((2, len(busy)), np.int64)
     )
     frame = np.unpackbits(packed, bitorder="little")
     pixels = np.flatnonzero(frame.view(bool))
     count = _drop_corners(frame, pixels, 64 * row_words, _REDUNDANT)
-    return Skeleton(frame, pixels[:count], 64 * row_words, mask.shape)
+    return Skeleton(frame, pixels[:count], 64 * row_words, mask.shape, area / max(count, 1))
 
 
 def _redundant() -> Array:
