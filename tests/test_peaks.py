@@ -96,6 +96,10 @@ def test_a_wrong_guess_of_the_cutoff_is_put_right(monkeypatch, guess):
     assert density_peaks(points).cutoff == expected
 
 
+def test_the_cutoff_is_found_among_more_equal_distances_than_fit_in_memory():
+    assert density_peaks(np.repeat([0.0, 3.0, 10.0], 200), fraction=0.5).cutoff == 7
+
+
 def test_a_point_exactly_at_the_cutoff_is_not_counted():
     assert density_peaks([[0, 0], [3, 4], [3, 5]], cutoff=5).rho.tolist() == [1, 2, 2]
 
@@ -115,7 +119,7 @@ def test_memory_is_linear():
     density_peaks(points)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 500 * len(points)
+    assert peak < 1000 * len(points)
 
 
 @pytest.mark.parametrize("count", [1, 5])

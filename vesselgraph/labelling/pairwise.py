@@ -12,7 +12,8 @@ import numpy as np
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.kernel import kernel
 
-_BIN_BITS = 13
+_BIN_BITS = 10
+_KEPT_PER_POINT = 48
 _INFINITE_BITS = 0x7FF0_0000_0000_0000
 _SAMPLED_PAIRS = 20_000
 _GAUSSIAN_REACH = 50  # exp(-50) is lost in rounding beside a point's own weight of 1
@@ -27,20 +28,23 @@ def ranked_distance(points: Floats, rank: int) -> float:
     """
     columns = _columns(points)
     low, high = _likely_range(points, rank)
-    while True:  # each round keeps one bin of a histogram, so there are at most six
+    kept = np.empty(_KEPT_PER_POINT * len(points), np.int64)
+    while True:  # each round narrows the range to one bin of a histogram, until its values fit
         shift = max((high - low).bit_length() - _BIN_BITS, 0)
-        below, counts, last = _histogram(columns, low, high, shift)
+        below, counts = _histogram(columns, low, high, shift, kept)
         reached = below + np.cumsum(counts)
         if rank < below:
             low, high = 0, low - 1
         elif rank >= reached[-1]:
             low, high = high + 1, _INFINITE_BITS
+        elif counts.sum() <= len(kept):
+            squares = kept[: counts.sum()].view(np.float64)
+            return math.sqrt(np.partition(squares, rank - below)[rank - below])
         else:
-            chosen = int(np.searchsorted(reached, rank, side="right"))
-            if counts[chosen] == 1 or shift == 0:
-                return math.sqrt(last.view(np.float64)[chosen])
-            low += chosen << shift
+            low += int(np.searchsorted(reached, rank, side="right")) << shift
             high = min(high, low + (1 << shift) - 1)
+            if low == high:
+                return math.sqrt(np.int64(low).view(np.float64))
 
 
 def cutoff_density(points: Floats, cutoff: float) -> Floats:
@@ -120,13 +124,12 @@ def _later_row(columns: Floats, point: int, limit: float, buffer: Floats) -> Flo
 
 
 @kernel
-def _histogram(columns: Floats, low: int, high: int, shift: int) -> tuple[int, Ints, Ints]:
-    """The pairs below `low`; and from there to `high`, each bin's count and one of its values."""
+def _histogram(columns: Floats, low: int, high: int, shift: int, kept: Ints) -> tuple[int, Ints]:
+    """Count the pairs below `low`. Bin those from there to `high`, and keep as many as fit."""
     counts = np.zeros(((high - low) >> shift) + 1, np.int64)
-    last = np.zeros(len(counts), np.int64)
     buffer = np.zeros(columns.shape[1])
     limit = np.int64(high).view(np.float64)
-    below = 0
+    below = found = 0
     for point in range(columns.shape[1]):
         row = _later_row(columns, point, limit, buffer).view(np.int64)
         for start in range(0, len(row), 128):  # few blocks hold a value in range
@@ -140,8 +143,9 @@ def _histogram(columns: Floats, low: int, high: int, shift: int) -> tuple[int, I
                 for j in range(len(block)):
                     if np.uint64(block[j] - low) <= np.uint64(high - low):
                         counts[(block[j] - low) >> shift] += 1
-                        last[(block[j] - low) >> shift] = block[j]
-    return below, counts, last
+                        kept[min(found, len(kept) - 1)] = block[j]
+                        found += 1
+    return below, counts
 
 
 @kernel

@@ -1,0 +1,134 @@
+"""Labels that make two trees, an artery and a vein, out of one tangle of vessels.
+
+At each of its ends, a segment has a role for arteries and one for veins: absent, enters the node,
+or leaves it. The nine pairs of roles are its states. Belief propagation weighs them against
+`junction_costs`, which sees what pairwise links cannot: two vessels that flow into one junction
+differ, and where they overlap for a stretch, one segment is both.
+"""
+
+import numpy as np
+
+from vesselgraph.arrays import Floats, Ints
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.kernel import kernel
+from vesselgraph.labelling.companion import companion_links
+from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs
+from vesselgraph.labelling.zone import require_disc, trunk_width
+
+ROUNDS = 14
+INWARD_COST = 1.5
+SHARED_COST = 1.0
+SHARED_COST_PER_WIDTH = 1.0
+# Patterns this much less likely than a node's best are not tried.
+NEGLIGIBLE = 1e-5
+
+_ARTERY_ROLE, _VEIN_ROLE = np.divmod(np.arange(9), 3)
+_SIGNS = 1.0 * (_ARTERY_ROLE != ABSENT) - (_VEIN_ROLE != ABSENT)
+_SHARED = (_ARTERY_ROLE != ABSENT) & (_VEIN_ROLE != ABSENT)
+_CLASSES = np.column_stack((_SIGNS > 0, _SIGNS < 0, _SHARED)).astype(np.float64)
+_FROM_OTHER_END = 3 * (-_ARTERY_ROLE % 3) + -_VEIN_ROLE % 3
+
+
+def solve_flow(graph: VesselGraph, evidence: Floats, *, companions: bool = True) -> Floats:
+    """For each segment, the probabilities of artery, of vein, and of both overlapping.
+
+    `evidence` is each segment's own log odds of artery. The graph needs a disc. With
+    `companions`, neighbours on circles around it tend to differ (`companion_links`).
+    """
+    evidence = np.asarray(evidence, np.float64)
+    if evidence.shape != (graph.n_segments,) or np.isnan(evidence).any():
+        raise VesselGraphError(
+            f"give one log odds, not NaN, for each of {graph.n_segments} segments"
+        )
+    priors = _priors(graph)
+    junctions = [
+        (ends, patterns, np.exp(costs.min(axis=1, keepdims=True) - costs).copy())
+        for ends, patterns, costs in junction_costs(graph)
+    ]
+    links, couplings = companion_links(graph)
+    senders, receivers = links.ravel(), links[:, ::-1].ravel()
+    strengths = np.repeat(np.tanh(couplings.clip(-20, 0) / 2), 2) * companions
+    pushes = np.zeros(len(senders))
+    messages = np.full((2 * graph.n_segments, 9), 1 / 9)
+    for turn in range(ROUNDS):
+        log_odds = evidence + np.bincount(receivers, pushes, graph.n_segments)
+        own = priors * np.exp(np.outer(log_odds.clip(-60, 60) / 2, _SIGNS))
+        for ends, patterns, weights in junctions:
+            _pass_junctions(ends, patterns, weights, own, messages, _FROM_OTHER_END, turn % 2)
+        chances = (own * messages[1::2] * messages[::2, _FROM_OTHER_END]) @ _CLASSES
+        chances /= chances.sum(axis=1, keepdims=True)
+        # What a segment tells a companion leaves out what it heard from that companion.
+        heard = np.exp(pushes.reshape(-1, 2)[:, ::-1].ravel() / 2)
+        artery, vein, both = chances[senders].T
+        artery, vein = artery / heard, vein * heard
+        pushes = 0.6 * pushes + 0.8 * np.arctanh(
+            strengths * (artery - vein) / (artery + vein + both)
+        )
+    result: Floats = chances
+    return result
+
+
+def _priors(graph: VesselGraph) -> Floats:
+    """The weight of each segment's states, as seen from its target end."""
+    disc, trunk = require_disc(graph), trunk_width(graph)
+    source, target = disc.distance(graph.node_coords)[graph.segment_nodes.T]
+    outward = INWARD_COST * np.tanh((target - source) / (0.75 * disc.diameter))
+    by_role = np.zeros((graph.n_segments, 3))
+    by_role[:, ENTERS], by_role[:, LEAVES] = np.maximum(-outward, 0), np.maximum(outward, 0)
+    # Only wide stretches hide a second vessel for long.
+    widths = graph.segment_widths + trunk / 6
+    sharing = SHARED_COST + SHARED_COST_PER_WIDTH * graph.segment_lengths / widths * (
+        trunk / 3 / widths
+    )
+    costs = by_role[:, _ARTERY_ROLE] + by_role[:, _VEIN_ROLE] + np.outer(sharing, _SHARED)
+    priors: Floats = np.exp(-costs) * _CLASSES.any(axis=1)
+    return priors
+
+
+@kernel
+def _pass_junctions(
+    ends: Ints,
+    patterns: Ints,
+    weights: Floats,
+    own: Floats,
+    messages: Floats,
+    from_other_end: Ints,
+    backwards: int,
+) -> None:
+    """Update what each node tells its ends, summing over pairs of an artery and a vein pattern."""
+    count, degree = ends.shape
+    heard, told = np.zeros((degree, 9)), np.zeros((degree, 9))
+    present = np.zeros(len(patterns), np.int64)
+    for pattern in range(len(patterns)):
+        for side in range(degree):
+            present[pattern] |= (patterns[pattern, side] != ABSENT) << side
+    for step in range(count):
+        node = count - 1 - step if backwards else step
+        for side in range(degree):
+            end = ends[node, side]
+            for state in range(9):
+                opposite = from_other_end[state]
+                alone = own[end // 2, state if end % 2 else opposite]
+                heard[side, state] = alone * messages[end ^ 1, opposite] + 1e-30
+                told[side, state] = 0
+        for artery in range(len(patterns)):
+            if weights[node, artery] < NEGLIGIBLE:
+                continue
+            for vein in range(len(patterns)):
+                weight = weights[node, artery] * weights[node, vein]
+                if present[artery] | present[vein] != (1 << degree) - 1 or weight < NEGLIGIBLE**2:
+                    continue
+                for side in range(degree):
+                    weight *= heard[side, 3 * patterns[artery, side] + patterns[vein, side]]
+                for side in range(degree):
+                    told[side, 3 * patterns[artery, side] + patterns[vein, side]] += weight
+        for side in range(degree):
+            total = 1e-300
+            for state in range(9):
+                told[side, state] /= heard[side, state]
+                total += told[side, state]
+            for state in range(9):
+                fresh = told[side, state] / total + 1e-7
+                messages[ends[node, side], state] *= 0.3
+                messages[ends[node, side], state] += 0.7 * fresh

@@ -1,0 +1,79 @@
+"""How unlikely each way is in which one kind of vessel can pass a node."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from vesselgraph.arrays import Floats, Ints
+from vesselgraph.graph.codes import BORDER
+from vesselgraph.graph.components import components, members
+from vesselgraph.graph.ends import end_frames
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.labelling.zone import require_disc, trunk_width
+from vesselgraph.scorer import probability
+
+# What a segment end does for arteries, or for veins, with both taken to run away from the disc.
+ABSENT, ENTERS, LEAVES = range(3)
+MOST_ENDS = 6  # a larger node is a tangle, and constrains nothing
+
+# Costs are minus log odds. Bends are in radians, and widths in logarithms.
+MAIN_BEND = 2.25
+BRANCH = 1.0
+BRANCH_BEND = 2.0
+EASY_BRANCH_ANGLE = 0.8
+WIDENING = 3.0
+AGAINST_CONTINUATION = 0.4
+ENDING_ON_ANOTHER = 3.5
+START_IN_DISC = 1.0
+START_AT_BORDER = 2.5
+START_ELSEWHERE = 9.0
+DISC_DISCOUNT = 0.45  # geometry tells less where vessels turn out of the nerve
+HALF_TRUSTED_SUPPORT = 0.33  # trunk widths of centreline behind a direction
+
+
+def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """For the nodes of each degree: their ends, the patterns of roles, and each node's costs.
+
+    The shapes are (nodes, degree), (patterns, degree) and (nodes, patterns). A tree is entered by
+    at most one end, goes on nearly straight, narrows, and starts in the disc or beyond the field.
+    """
+    disc, trunk, frames = require_disc(graph), trunk_width(graph), end_frames(graph)
+    radii = disc.distance(graph.node_coords) / disc.radius
+    starting = START_IN_DISC + (START_ELSEWHERE - START_IN_DISC) * probability(5 * (radii - 1.1))
+    starting = np.where(graph.node_kinds == BORDER, np.minimum(starting, START_AT_BORDER), starting)
+    support = frames.support / trunk + 1 / 6
+    trust = support / (support + HALF_TRUSTED_SUPPORT)
+    widths = np.log(frames.widths / trunk + 1 / 6)
+    strands = components(2 * graph.n_segments, graph.pair_ends)
+    node_ends, starts = members(graph.end_nodes, graph.n_nodes)
+
+    for degree in range(1, MOST_ENDS + 1):
+        nodes = np.flatnonzero(graph.node_degrees == degree)
+        ends = node_ends[starts[nodes, None] + np.arange(degree)]
+        # These have one entry for each node, entering end and leaving end.
+        entry, exit_ = ends[:, :, None], ends[:, None]
+        straightness = -(frames.directions[entry] * frames.directions[exit_]).sum(axis=-1)
+        bends, sure = np.arccos(straightness.clip(-1, 1)), trust[entry] * trust[exit_]
+        passing = WIDENING * sure * np.maximum(widths[exit_] - widths[entry], 0)
+        passing += AGAINST_CONTINUATION * (strands[entry] != strands[exit_])
+        as_main = MAIN_BEND * sure * bends**2
+        as_branch = BRANCH + BRANCH_BEND * sure * np.maximum(bends - EASY_BRANCH_ANGLE, 0) ** 2
+
+        patterns = _patterns(degree)
+        enters, leaves = patterns == ENTERS, patterns == LEAVES
+        source, entered, left = enters.argmax(axis=1), enters.any(axis=1), leaves.any(axis=1)
+        through = ((passing + as_branch)[:, source] * leaves).sum(axis=2)
+        through += np.where(leaves, (as_main - as_branch)[:, source], np.inf).min(axis=2)
+        costs = np.select(
+            [entered & left, entered, left],
+            [through, ENDING_ON_ANOTHER * (degree > 1), starting[nodes, None]],
+        )
+        yield ends, patterns, costs * np.where(radii[nodes, None] < 1, DISC_DISCOUNT, 1)
+
+
+@cache
+def _patterns(degree: int) -> Ints:
+    roles = product((ABSENT, ENTERS, LEAVES), repeat=degree)
+    return np.array([pattern for pattern in roles if pattern.count(ENTERS) <= 1])

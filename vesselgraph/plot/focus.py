@@ -1,0 +1,44 @@
+"""The circles around the disc, their focus points and the rotary votes."""
+
+from typing import Any
+
+import numpy as np
+
+from vesselgraph.graph.codes import LABELS
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.imaging.images import ImageSource
+from vesselgraph.labelling.focus import CIRCLES_DD, FocusPoints, find_focus_points
+from vesselgraph.labelling.zone import require_disc
+from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
+
+_MARKERS = {1: "+", -1: "o", 0: "x"}  # the paper's, for artery and vein
+
+
+def plot_focus_points(
+    focus: FocusPoints | VesselGraph, image: ImageSource, *, ax: Any = None
+) -> Any:
+    """Draw the focus points after any step, or those of a finished graph. Returns the axes.
+
+    The marker is the label. The number is the rotary vote, from +9 (artery in every turn) to -9.
+    """
+    from matplotlib.patches import Circle
+
+    if isinstance(focus, VesselGraph):
+        focus = find_focus_points(focus, image, variant="paper")
+    disc = require_disc(focus.graph)
+    ax = image_axes(focus.graph, image, ax)
+    for radius in np.multiply(CIRCLES_DD, disc.diameter):
+        ax.add_patch(Circle((disc.col, disc.row), radius, fill=False, color="white", linewidth=0.6))
+    for sign, marker in _MARKERS.items():
+        rows, cols = focus.coords[focus.signs == sign].T
+        colour = np.divide(LABEL_COLOURS[LABELS[sign]], 255)
+        ax.plot(cols, rows, marker, color=colour, fillstyle="none", ms=9, mew=2, label=LABELS[sign])
+    if focus.votes.any():
+        for (row, col), votes in zip(focus.coords, focus.votes, strict=True):
+            ax.annotate(
+                f"{votes:+d}", (col, row), (5, 5), textcoords="offset points", color="white", size=8
+            )
+    reach = (CIRCLES_DD[-1] + 0.25) * disc.diameter
+    ax.set(xlim=(disc.col - reach, disc.col + reach), ylim=(disc.row + reach, disc.row - reach))
+    ax.legend(loc="lower right", facecolor="0.2", labelcolor="white")
+    return ax
