@@ -14,6 +14,7 @@ from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
+_SURE = 0.9
 _LEAST_DISC_IN_VIEW = 0.3
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
@@ -59,10 +60,12 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
     fovea = _spot(fovea_map, inside, 0.6)
     if disc and disc.radius < SMALLEST_DISC * design.field_px:
-        raise VesselGraphError(
-            f"the picture looks ultra-wide-field: its optic disc spans only "
-            f"{disc.diameter / design.field_px:.1%} of the field. Give a field of 30° to 60°"
-        )
+        if disc_map.max() > _SURE:
+            raise VesselGraphError(
+                f"the picture looks ultra-wide-field: its optic disc spans only "
+                f"{disc.diameter / design.field_px:.1%} of the field. Give a field of 30° to 60°"
+            )
+        disc = None  # a fragment of a faint disc
     if disc and fovea:
         nearest, furthest = _FOVEA_FROM_DISC
         apart = math.dist((disc.row, disc.col), (fovea.row, fovea.col)) / disc.radius
