@@ -12,7 +12,7 @@ NEAR_A_VESSEL = 1 / 20  # of the field's diameter
 LIMITS = {
     "exposure": (0.5, 0.95),
     "contrast": (0.03, 0.08),
-    "sharpness": (0.25, 0.35),
+    "sharpness": (0.1, 0.28),
     "vessel_coverage": (0.5, 0.95),
 }
 

@@ -31,15 +31,27 @@ def image_quality(pixels: Array, field: Bools) -> dict[str, float]:
     if not clear.any():
         return {"sharpness": 0.0, "contrast": 0.0, "exposure": 0.0}
     level = green[clear]
-    fine, middle, coarse = (
-        cv2.GaussianBlur(green, (0, 0), sigma)[clear] for sigma in (0.6, 1.5, 4)
-    )
-    depth = (coarse - middle) / (coarse + EXPOSED[0])
-    vessels = depth >= np.quantile(depth[::4], 1 - VESSEL_SHARE)
-    # Signed means, in which noise cancels: it would pass for detail in a measure of energy.
-    detail, body = (middle - fine)[vessels].mean(), (coarse - middle)[vessels].mean()
+    smooth = cv2.GaussianBlur(green, (0, 0), 1.5)
+    around = cv2.GaussianBlur(green, (0, 0), 4)[clear]
+    ridges = _strongest((around - smooth[clear]) / (around + EXPOSED[0]))
     return {
-        "sharpness": float(max(detail, 0) / max(body, 0.1)),
-        "contrast": float(((coarse - fine) / (coarse + 1))[vessels].mean()),
+        "sharpness": _sharpness(green, smooth, np.flatnonzero(clear)),
+        "contrast": float(((around - level) / (around + 1))[ridges].sum() / max(len(ridges), 1)),
         "exposure": float(np.mean((level > EXPOSED[0]) & (level < EXPOSED[1]))),
     }
+
+
+def _strongest(values: Array) -> Array:
+    return np.flatnonzero(values > np.quantile(values[::5], 1 - VESSEL_SHARE))
+
+
+def _sharpness(green: Array, smooth: Array, places: Array) -> float:
+    def slopes(plane: Array, at: Array) -> Array:
+        flat, row = plane.ravel(), plane.shape[1]
+        return np.array([flat.take(at + step) - flat.take(at - step) for step in (1, row)])
+
+    edges = places[_strongest((slopes(smooth, places) ** 2).sum(axis=0))]
+    blurred, sharp = slopes(smooth, edges), slopes(green, edges)
+    # Taken along the blurred slope, noise cancels; in a measure of energy it would pass for detail.
+    kept = (blurred**2).sum(axis=0) / np.maximum((blurred * sharp).sum(axis=0), 1e-6)
+    return float(np.clip(1 - np.median(kept), 0, 1)) if len(kept) else 0.0
