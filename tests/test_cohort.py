@@ -214,3 +214,12 @@ def test_nothing_to_analyse(study):
     for inputs, cause in ((study, "no images"), ("typo", "no such file")):
         with pytest.raises(vg.VesselGraphError, match=cause):
             run(inputs)
+
+
+def test_photographs_alone_and_with_corrected_labels(data):
+    image, labels = (data / "rite/train" / folder / "21.png" for folder in ("images", "av"))
+    Path("m.csv").write_text(f"image,labels\n{image},\n{image},{labels}\n{labels},\n")
+    table = run("m.csv", masks=False)
+    assert table.method.tolist()[:2] == ["auto", "from_masks"]
+    assert table.disc_col[0] == table.disc_col[1] == pytest.approx(76, abs=20)
+    assert "not a retina" in table.status[2]

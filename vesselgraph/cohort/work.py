@@ -22,6 +22,7 @@ from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.graphml import write_graphml
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.swc import write_swc
+from vesselgraph.imaging.field import find_field
 from vesselgraph.imaging.images import read_image
 from vesselgraph.imaging.labels import read_maps, read_mask
 from vesselgraph.methods.analyze import analyze
@@ -87,11 +88,19 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         disc_mask = read_mask(files["disc"])
         same_shape(arrays | {"disc": disc_mask})
         known["disc"] = _disc_of(disc_mask)
-    if pixels is None or maps.keys() - {"vessels"}:
-        return from_masks(**maps, image=pixels, fov=files.get("fov"), **known), pixels  # type: ignore[arg-type]
-    how = {name: getattr(options, name) for name in _METHOD_OPTIONS}
-    graph = analyze(pixels, vessels=maps.get("vessels"), fov=files.get("fov"), **how, **known)
-    return graph, pixels
+    if "fov" in files:
+        known["fov"] = as_map(files["fov"], "fov")
+        same_shape(arrays | {"fov": known["fov"]})
+    if pixels is not None and maps.keys() <= {"vessels"}:
+        how = {name: getattr(options, name) for name in _METHOD_OPTIONS}
+        return analyze(pixels, vessels=maps.get("vessels"), **how, **known), pixels
+    if pixels is not None and known["disc"] is None and options.network:
+        from vesselgraph.network.landmarks import find_landmarks
+
+        # Corrected labels are measured around the same disc as the method's own were.
+        found = find_landmarks(pixels, known["fov"] > 0.5 if "fov" in known else find_field(pixels))
+        known |= {"disc": found.disc, "fovea": found.fovea}
+    return from_masks(image=pixels, **(known | maps)), pixels
 
 
 def _read_vessels(files: Mapping[str, Path], scheme: str) -> dict[str, Array]:
