@@ -146,6 +146,8 @@ def choose_sets(options: argparse.Namespace, seen_note: str) -> dict[str, list[C
             fnmatch(split, each) or split.startswith(f"{each}/") for each in patterns
         ):
             note = seen_note if split.endswith("/train") else ""
+            if options.ids != "*":  # whoever picks images knows whether they were held out
+                note = f", ids `{options.ids}`"
             sets[f"`{split}` ({len(members)}{note})"] = members
     if not sets:
         raise SystemExit(f"no labelled images under {options.data} match; it has {splits}")
