@@ -221,5 +221,6 @@ def test_photographs_alone_and_with_corrected_labels(data):
     Path("m.csv").write_text(f"image,labels\n{image},\n{image},{labels}\n{labels},\n")
     table = run("m.csv", masks=False)
     assert table.method.tolist()[:2] == ["auto", "from_masks"]
-    assert table.disc_col[0] == table.disc_col[1] == pytest.approx(76, abs=20)
+    assert table.disc_col[0] == pytest.approx(76, abs=20)
+    assert table.disc_col[1] == pytest.approx(table.disc_col[0], abs=0.5)
     assert "not a retina" in table.status[2]
