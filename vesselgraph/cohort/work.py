@@ -100,7 +100,8 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         # Corrected labels are measured around the same disc as the method's own were.
         found = find_landmarks(pixels, known["fov"] > 0.5 if "fov" in known else find_field(pixels))
         known |= {"disc": found.disc, "fovea": found.fovea}
-    return from_masks(image=pixels, **(known | maps)), pixels
+    known |= maps
+    return from_masks(image=pixels, **known), pixels
 
 
 def _read_vessels(files: Mapping[str, Path], scheme: str) -> dict[str, Array]:
