@@ -7,40 +7,37 @@ from vesselgraph.arrays import Array, Bools
 from vesselgraph.imaging.view import blur
 
 
-def structure_tensor(image: Array, sigma: float, window: float) -> tuple[Array, Array, Array]:
-    """The gradient at scale `sigma` (row, col), and its tensor averaged at scale `window`.
+def gradient_directions(image: Array, sigma: float, window: float) -> tuple[Array, Array]:
+    """The structure tensor's dominant direction as a unit (row, col) vector that points uphill.
 
-    The tensor is complex: its angle is twice the dominant gradient's, from the column axis
-    towards the row axis, and its size is the difference of the eigenvalues.
+    The gradient is taken at scale `sigma` and its tensor averaged at scale `window`. The vector
+    is zero where the image is flat.
     """
     down, right = _gradient(image, sigma)
-    return down, right, blur(right**2 - down**2, window) + 1j * blur(2 * right * down, window)
+    doubled = cv2.phase(blur(right**2 - down**2, window), blur(2 * right * down, window))
+    sin, cos = np.sin(doubled / 2), np.cos(doubled / 2)
+    uphill = np.sign(down * sin + right * cos)
+    return uphill * sin, uphill * cos
 
 
 def creaseness(image: Array, *, sigma: float = 1.5, window: float = 2.0) -> Array:
     """Level set extrinsic curvature, from -2 to 2: positive on ridges, negative in valleys.
 
-    It is minus the divergence of the unit gradient field, where each gradient is replaced by the
-    dominant direction of its structure tensor, turned to point uphill.
+    It is minus the divergence of the `gradient_directions`.
     """
-    down, right, tensor = structure_tensor(image, sigma, window)
-    angle = np.angle(tensor) / 2
-    sin, cos = np.sin(angle), np.cos(angle)
-    uphill = np.sign(down * sin + right * cos)
-    divergence: Array = cv2.Sobel(uphill * sin, -1, 0, 1, ksize=1) + cv2.Sobel(
-        uphill * cos, -1, 1, 0, ksize=1
+    down, right = gradient_directions(image, sigma, window)
+    return cv2.add(
+        cv2.Sobel(down, -1, 0, 1, ksize=1, scale=-0.5),
+        cv2.Sobel(right, -1, 1, 0, ksize=1, scale=-0.5),
     )
-    return -divergence / 2
 
 
 def find_creases(image: Array, vessels: Bools, *, sigma: float = 1.5, window: float = 2.0) -> Bools:
-    """The ridges of `image` inside `vessels`, one pixel wide. Negate an image with dark vessels.
+    """The ridges of `image` inside `vessels`, two pixels wide. Negate an image with dark vessels.
 
-    Creases stop short of most junctions, which `repair_junctions` then restores.
+    Creases stop short of many junctions, which `repair_junctions` restores after tracing.
     """
-    from skimage.morphology import skeletonize
-
-    ridges: Bools = skeletonize(vessels & (creaseness(image, sigma=sigma, window=window) > 0.4))
+    ridges: Bools = vessels & (creaseness(image, sigma=sigma, window=window) > 0.4)
     return ridges
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.disc import Disc
-from vesselgraph.imaging.creases import canny_edges, structure_tensor
+from vesselgraph.imaging.creases import canny_edges, gradient_directions
 from vesselgraph.imaging.enhance import log_brightness, segment_vessels
 from vesselgraph.imaging.view import (
     View,
@@ -50,6 +50,28 @@ def find_disc(
     return Disc(row, col, circle[2] * view.scale)
 
 
+def remove_disc(vessels: Bools, disc: Disc | None, *, variant: str = "default") -> Bools:
+    """The vessels without the disc and what its surroundings add to a segmentation.
+
+    The paper's variant clears 1.5 radii. The default clears 1.08, and from there to 1.5 only
+    what runs around the disc: its rim would join an artery to a vein.
+    """
+    kept = vessels.copy()
+    if disc is None:
+        return kept
+    coords = np.argwhere(vessels)
+    radii = disc.distance(coords) / disc.radius
+    coords, radii = coords[radii < 1.5], radii[radii < 1.5]
+    if len(coords) and not is_paper(variant):
+        corner = np.maximum(coords.min(axis=0) - 12, 0)
+        around = vessels[tuple(map(slice, corner, coords.max(axis=0) + 12))]
+        across = np.dstack(gradient_directions(around, 1.5, 3))[tuple((coords - corner).T)]
+        outwards = np.abs((across * (coords - (disc.row, disc.col))).sum(axis=1))
+        coords = coords[(radii < 1.08) | (outwards > 0.85 * radii * disc.radius)]
+    kept[tuple(coords.T)] = False
+    return kept
+
+
 def brightest_cluster(grey: Array, field: Bools, *, reach: int = 3) -> tuple[float, float]:
     """The centroid of the largest cluster of the brightest 5%, linking pixels within `reach`."""
     bright = field & (grey >= np.percentile(grey[field], 95))
@@ -68,20 +90,22 @@ def fuzzy_hough(edges: Array, pulls: Array, radii: Array, shape: tuple[int, ...]
     """
     weights = np.hypot(*pulls.T)
     directions = pulls / weights[:, None]
-    votes = np.zeros((len(radii), *shape), np.float32)
+    votes = np.empty((len(radii), *shape), np.float32)
+    coarse = (np.array(shape) + 1) // 2  # the fuzz is wide, so cells of 2 × 2 will do
     for plane, radius in zip(votes, radii, strict=True):
-        centres = np.rint(edges + radius * directions).astype(np.intp)
-        inside = ((centres >= 0) & (centres < shape)).all(axis=1)
-        np.add.at(plane, tuple(centres[inside].T), weights[inside].astype(np.float32))
-        fuzz = 0.16 * radius
-        plane[:] = blur(plane, fuzz) * fuzz**2 / radius
+        centres = np.floor((edges + radius * directions + 0.5) / 2).astype(np.intp)
+        inside = ((centres >= 0) & (centres < coarse)).all(axis=1)
+        cells = np.bincount(centres[inside] @ (coarse[1], 1), weights[inside], coarse.prod())
+        fuzz = 0.08 * radius
+        shared = blur(cells.reshape(coarse).astype(np.float32), fuzz) * float(fuzz**2 / radius)
+        plane[:] = resize(shared, tuple(2 * coarse))[: shape[0], : shape[1]]
     return votes
 
 
 def vessel_convergence(weight: Array, *, near: float, far: float) -> Array:
     """How much of the lines in `weight`, from `near` to `far` around each pixel, points at it."""
-    _, _, tensor = structure_tensor(weight, 0.7, 1.5)
-    along = -weight * tensor / (np.abs(tensor) + 1e-12)
+    down, right = gradient_directions(weight, 0.7, 1.5)
+    along = -weight * (right + 1j * down) ** 2  # doubled angles, since a line has no sense
     rows, cols = np.ogrid[-int(far) : int(far) + 1, -int(far) : int(far) + 1]
     distance = np.hypot(rows, cols)
     ring = (distance >= near) * np.maximum(1 - distance / far, 0) / np.maximum(distance, 1)
@@ -148,7 +172,10 @@ def _candidate(image: Array, field: Bools, prior: Array) -> tuple[float, Array]:
     edges, length = edges + _MARGIN, np.hypot(*gradients.T)[:, None]
     pulls = gradients / length * np.tanh(length / 3)
     scores = fuzzy_hough(edges, pulls, _RADII, prior.shape[1:]) * prior
-    circle = _fit_rim(_best_circle(scores), edges, pulls)
+    circle = _best_circle(scores)
+    near = np.hypot(*(edges - circle[:2]).T) < 2.2 * circle[2]
+    edges, pulls = edges[near], pulls[near]
+    circle = _fit_rim(circle, edges, pulls)
     arc, support = _rim_support(circle, edges, pulls, np.pad(field, _MARGIN))
     score = float(scores.max()) * support
     # A bend in a vessel can pass for part of a rim, but hardly for a whole one.

@@ -24,7 +24,6 @@ _RIM_PX = 5
 # The Hessian's scale, the diameter of the opening that first removes the central reflex,
 # the factor that the image is reduced by, and the number of strokes along the line.
 _LINE_SCALES = ((1.1, 1, 1, 3), (1.9, 3, 2, 1), (3.3, 7, 2, 1))
-WEAK_PERCENTILE = 85.0
 # Of an 8-bit picture's rounding. It keeps a noiseless picture from being divided by zero.
 _LEAST_NOISE = 1e-3
 
@@ -59,16 +58,18 @@ def enhance_vessels(view: View, *, variant: str = "default") -> Array:
 
 
 def threshold_vessels(
-    strength: Array, field: Bools, *, weak: float = WEAK_PERCENTILE, variant: str = "default"
+    strength: Array, field: Bools, *, weak: float | None = None, variant: str = "default"
 ) -> Bools:
     """`hysteresis` and `remove_small_pieces`, as set for the output of `enhance_vessels`.
 
+    `weak` is the weak threshold's percentile: 85, or 88 for the paper's variant.
     The default also keeps both thresholds above the noise, and closes the slit that a central
     reflex leaves in a vessel.
     """
     if is_paper(variant):
-        return remove_small_pieces(hysteresis(strength, field, weak=weak, hard=95), 60)
-    mask = remove_small_pieces(hysteresis(strength, field, weak=weak, hard=95, least=(1.1, 2)), 120)
+        return remove_small_pieces(hysteresis(strength, field, weak=weak or 88, hard=95), 60)
+    mask = hysteresis(strength, field, weak=weak or 85, hard=95, least=(1.1, 2))
+    mask = remove_small_pieces(mask, 120)
     closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, round_element(5))
     # What would come out wider than any vessel is two vessels side by side.
     mask |= closed > cv2.morphologyEx(closed, cv2.MORPH_OPEN, round_element(17))
@@ -172,18 +173,23 @@ def hysteresis(
     Percentiles alone find vessels in pure noise: `least` gives each threshold a floor.
     """
     low, high = np.maximum(np.percentile(strength[field][::5], [weak, hard]), least).tolist()
-    count, pieces = cv2.connectedComponents(((strength > low) & field).astype(np.uint8))
-    seeded = np.zeros(count, bool)
-    seeded[pieces[strength > high]] = True
-    seeded[0] = False
-    return seeded.take(pieces.astype(np.intp))
+    mask: Bools = (strength > low) & field
+    pieces = _pieces(mask)
+    mask[mask] = np.bincount(pieces, strength[mask] > high)[pieces] > 0
+    return mask
 
 
 def remove_small_pieces(mask: Bools, least_area: float) -> Bools:
     """The mask without its 8-connected pieces of fewer than `least_area` pixels."""
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    kept: Bools = mask & (stats[:, cv2.CC_STAT_AREA] >= least_area).take(pieces.astype(np.intp))
+    kept = np.array(mask, bool, order="C")
+    pieces = _pieces(kept)
+    kept[kept] = (np.bincount(pieces) >= least_area).take(pieces)
     return kept
+
+
+def _pieces(mask: Bools) -> Array:
+    """The connected piece of each pixel that is set."""
+    return cv2.connectedComponents(mask.view(np.uint8))[1][mask].astype(np.intp)
 
 
 def erase_scale_bar(grey: Array) -> Array:

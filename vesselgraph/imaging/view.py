@@ -12,7 +12,7 @@ from vesselgraph.imaging.field import field_box, find_field
 
 PAPER_SIDE_PX = 496
 WORKING_SIDE_PX = 768
-_SMALLEST_SIDE_PX = 32
+_SMALLEST_SIDE_PX = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def field_view(pixels: Array, field: Bools | None, side: int) -> View:
         raise VesselGraphError(f"the field has shape {field.shape}, but the image {grey.shape}")
     box = field_box(field)
     extent = field[box].shape
-    if min(extent) < max(_SMALLEST_SIDE_PX, max(extent) / 8):
+    if max(extent) < _SMALLEST_SIDE_PX or min(extent) < max(extent) / 8:
         raise VesselGraphError(f"the image shows too little retina: its field is {extent} pixels")
     shape = tuple(round(length * side / max(extent)) for length in extent)
     inside = resize(field[box].astype(np.uint8) * 255, shape) > 127

@@ -81,14 +81,17 @@ def _against_peers(
     values: Floats, widths: Floats, coords: Floats, vessels: Ints, sizes: Floats
 ) -> Floats:
     """Divide by the spread among like widths, then subtract the mean of other vessels nearby."""
-    from scipy.spatial.distance import cdist
-
     peers = slice(None, None, 1 + len(values) // 2000)  # bounds the tables on a noisy mask
-    unlike = (widths[:, None] - widths[peers]) ** 2
-    alike = np.exp(-unlike / (2 * 0.15**2)) * sizes[peers] + 1e-3
+    unlike, down, across = (
+        (column[:, None] - column[peers]) ** 2
+        for column in np.vstack([widths, coords.T], dtype="f")
+    )
+    weights = sizes[peers].astype(np.float32)
+    alike = np.exp(np.maximum(-unlike / (2 * 0.15**2), -30)) * weights + 1e-3
     spread = np.sqrt(alike @ values[peers] ** 2 / alike.sum(axis=1, keepdims=True))
     scores = np.clip(values / (spread + 1e-6), -3, 3)
-    nearby = np.exp(-cdist(coords, coords[peers], "sqeuclidean") / (2 * _NEARBY_PX**2)) + 0.01
-    nearby *= np.exp(-unlike / (2 * 0.3**2)) * sizes[peers] * (vessels[:, None] != vessels[peers])
-    baseline: Floats = nearby @ scores[peers] / (nearby.sum(axis=1, keepdims=True) + 1e-9)
-    return scores - baseline
+    nearby = np.exp(np.maximum(-(down + across) / (2 * _NEARBY_PX**2), -30)) + 0.01
+    nearby *= np.exp(-unlike / (2 * 0.3**2)) * weights * (vessels[:, None] != vessels[peers])
+    baseline = nearby @ scores[peers] / (nearby.sum(axis=1, keepdims=True) + 1e-9)
+    contrast: Floats = scores - baseline
+    return contrast

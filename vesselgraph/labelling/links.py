@@ -32,20 +32,20 @@ def weighted_sum(features: Mapping[str, Array], weights: Mapping[str, float]) ->
 
 
 def segment_evidence(graph: VesselGraph, point_votes: Floats) -> Floats:
-    """Log odds from each segment's measured points. Their errors are shared, so length tells less."""
+    """Log odds from each segment's measured points, which share much of their error."""
     count = graph.sum_by_segment(graph.point_measured)
     return graph.sum_by_segment(point_votes * graph.point_measured) / (10 * (count + 10) ** 0.7)
 
 
-def propagate_softly(graph: VesselGraph, point_votes: Floats, weights: Weights) -> Floats:
-    """Each segment's log odds of being an artery, from the votes and all of `find_links`."""
+def propagate_softly(graph: VesselGraph, evidence: Floats, weights: Weights) -> Floats:
+    """Each segment's log odds of artery, from its own `evidence` and all of `find_links`."""
     links = find_links(graph)
     couplings = [
         group.sign * np.logaddexp(0, weighted_sum(group.features, weights[kind]))
         for kind, group in links.items()
     ]
     return marginal_log_odds(
-        segment_evidence(graph, point_votes),
+        evidence,
         np.concatenate([group.segments for group in links.values()]),
         np.clip(np.concatenate(couplings), -8, 8),
     )
@@ -102,7 +102,8 @@ def find_links(graph: VesselGraph) -> dict[str, Links]:
     }
 
 
-def _vessel_lengths(graph: VesselGraph) -> Floats:
+def _vessel_lengths(graph: VesselGraph) -> Array:
+    """For each segment, the length of the vessel that it is part of."""
     return np.bincount(graph.segment_vessels, graph.segment_lengths)[graph.segment_vessels]
 
 

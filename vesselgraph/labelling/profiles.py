@@ -38,13 +38,15 @@ def gibs_features(profiles: Array) -> Floats:
 def cluster_points(features: Floats) -> Floats:
     """Votes by k-means: 1 for the artery cluster, -1 for the vein cluster, 0 if all are alike.
 
-    The two centres start at the minimum and the maximum of every feature. The cluster that ends
-    higher in the first feature, the brighter one for `gibs_features`, holds the arteries.
+    Features are scaled to unit variance, and the two centres start at the minimum and the maximum
+    of each. The cluster that ends higher in the first feature, the brighter one for
+    `gibs_features`, holds the arteries.
     """
     from sklearn.cluster import KMeans
 
     if len(features) < 2 or not np.ptp(features, axis=0).any():
         return np.zeros(len(features))
-    start = np.array([features.min(axis=0), features.max(axis=0)])
-    clusters = KMeans(2, init=start, n_init=1).fit(features)
+    scaled = features / (features.std(axis=0) + 1e-12)
+    start = np.array([scaled.min(axis=0), scaled.max(axis=0)])
+    clusters = KMeans(2, init=start, n_init=1).fit(scaled)
     return np.where(clusters.labels_ == clusters.cluster_centers_[:, 0].argmax(), 1.0, -1.0)

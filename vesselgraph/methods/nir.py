@@ -15,7 +15,7 @@ from vesselgraph.graph.editing import rescale
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.creases import find_creases
-from vesselgraph.imaging.disc import find_disc
+from vesselgraph.imaging.disc import find_disc, remove_disc
 from vesselgraph.imaging.enhance import (
     enhance_vessels,
     erase_scale_bar,
@@ -32,23 +32,31 @@ from vesselgraph.imaging.view import (
     is_paper,
 )
 from vesselgraph.labelling.contrast import contrast_features
-from vesselgraph.labelling.links import Weights, propagate_softly, weighted_sum
+from vesselgraph.labelling.flow import solve_flow
+from vesselgraph.labelling.links import Weights, propagate_softly, segment_evidence, weighted_sum
 from vesselgraph.labelling.profiles import cluster_points, gibs_features, vessel_profiles
 from vesselgraph.labelling.propagation import propagate_labels
 from vesselgraph.labelling.voting import elect, vote_segments
 from vesselgraph.tracing.continuations import find_continuations
+from vesselgraph.tracing.faint import drop_faint_segments
 from vesselgraph.tracing.maps import trace_centrelines
 from vesselgraph.tracing.repair import repair_junctions
 from vesselgraph.tracing.snakes import fit_snakes
 
 WEIGHTS = Path(__file__).with_name("nir.json")  # `benchmarks/fit_nir.py` rebuilds it
-# The percentile that the graph is traced at, then those of the two that check its labels.
-_PERCENTILES = (84.5, 86.5, 82.0)
-P = dict(k=1.1, reach=3)
+# Creases give the graph. Thinning a stricter mask, which goes wrong at other junctions, gives a
+# second opinion on its labels.
+_PERCENTILES = (83.5, 86.0)
+# The scale that the default works at: that of a 30° image, 768 pixels across.
+_UM_PER_PX = 12.5
+_DISC_RADIUS_PX = 72
+_USUAL_DISC_RADII_PX = (44, 88)
+_MOST_SEGMENTS = 2500  # a retina has a few hundred at this scale
+_FLOW_GAIN = 6  # `solve_flow` binds segments more tightly than the links, so evidence counts more
 
 
 class Tracing(NamedTuple):
-    """Unlabelled graphs in the pixels of `view`. The first is the result, with its snakes fitted."""
+    """Unlabelled graphs in the pixels of `view`. The first is the result, and has snakes."""
 
     view: View
     grey: Array
@@ -77,7 +85,7 @@ def nir(
         graph = propagate_labels(vote_segments(graph.with_data(points={"vote": votes}), votes))
     else:
         graph = label_tracings(graphs, grey, _weights())
-    graph = graph.with_data(points={"edges_px": graph.point_data["edges_px"] * view.scale})
+    graph = graph.replace(point_data={"vote": graph.point_data["vote"]})
     return rescale(graph, view.scale, view.origin, scene.replace(disc=disc))
 
 
@@ -85,47 +93,46 @@ def trace_vessels(
     pixels: Array, scene: Scene, *, vessels: Bools | None = None, variant: str = "default"
 ) -> Tracing:
     """Every stage before labelling: segmentation, disc removal, creases, repair and snakes."""
-    paper, field = is_paper(variant), scene.field and scene.field.to_mask()
+    paper, field = is_paper(variant), scene.field.to_mask() if scene.field else None
     view = field_view(pixels, field, PAPER_SIDE_PX if paper else WORKING_SIDE_PX)
-    if vessels is None:
-        strength = enhance_vessels(view, variant=variant)
-        masks = [
-            threshold_vessels(strength, view.field, weak=weak, variant=variant)
-            for weak in _PERCENTILES[: 1 if paper else None]
-        ]
-        vessels = view.restore(masks[0]) > 0.5
-    else:
-        masks = [view.reduce(vessels) > 0.5] * (1 if paper else 2)
-    disc = scene.disc or find_disc(pixels, field=field, vessels=vessels, variant=variant)
+    if scene.um_per_px and not paper:
+        view = _zoomed(pixels, field, view, view.scale * scene.um_per_px / _UM_PER_PX)
+    masks, strength = _segment(view, vessels, variant)
+    found = view.restore(masks[0]) > 0.5
+    disc = scene.disc or find_disc(pixels, field=field, vessels=found, variant=variant)
+    if disc and not (paper or scene.um_per_px):
+        radius, (least, most) = disc.radius / view.scale, _USUAL_DISC_RADII_PX
+        if not least < radius < most:  # a crop, or a field other than 30°
+            view = _zoomed(pixels, field, view, _DISC_RADIUS_PX / radius)
+            masks, strength = _segment(view, vessels, variant)
     inner = Scene(view.field.shape, disc=disc and view.reduce_disc(disc))
-    outside = _outside(inner, 1.5 if paper else P["k"])
     grey = fill_surround(view.grey, view.field)
     if paper:
-        mask = masks[0] & outside
+        mask = remove_disc(masks[0], inner.disc, variant=variant)
         graph = _trace(find_creases(-grey.astype(np.float32), mask), mask, inner, degree=1)
         return Tracing(view, grey, disc, [fit_snakes(graph, grey)])
-    grey, masks = erase_scale_bar(grey), [mask & outside for mask in masks]
-    # Creases and thinning go wrong at different junctions, so both are heard.
-    lines = [
-        mask if k % 2 else find_creases(mask, mask, sigma=2.0 - k / 4, window=1.5)
-        for k, mask in enumerate(masks)
-    ]
-    first, *others = (_trace(*pair, inner, degree=3) for pair in zip(lines, masks, strict=True))
-    return Tracing(view, grey, disc, [fit_snakes(first, relative_brightness(grey)), *others])
+    grey = erase_scale_bar(grey)
+    mask, stricter = (remove_disc(mask, inner.disc, variant=variant) for mask in masks)
+    # In the image itself, a central reflex would give a wide vessel two creases.
+    graph = _trace(find_creases(mask, mask, sigma=2.0, window=1.5), mask, inner, degree=3)
+    graph = graph if strength is None else drop_faint_segments(graph, strength)
+    graph = fit_snakes(graph, relative_brightness(grey))
+    return Tracing(view, grey, disc, [graph, _trace(stricter, stricter, inner, degree=3)])
 
 
 def label_tracings(graphs: list[VesselGraph], grey: Array, weights: Weights) -> VesselGraph:
     """Label the first graph by the mean of what propagation through each graph concludes."""
     graph = graphs[0]
     votes = weighted_sum(contrast_features(graph, grey), weights["point"])
-    leanings, heard = np.zeros((2, graph.n_points))
-    for other in graphs:
-        odds = propagate_softly(
-            other, carry_over(votes * graph.point_measured, graph, other), weights
-        )
-        leanings += carry_over(np.tanh(odds / 2)[other.point_segments], other, graph)
-        heard += carry_over(np.ones(other.n_points), other, graph)
-    graph = elect(graph, graph.sum_by_segment(leanings), graph.sum_by_segment(heard))
+    tally = np.zeros((graph.n_points, 2))  # the margin for artery, and the turnout
+    for other in (other for other in graphs if other.n_segments):
+        evidence = segment_evidence(other, carry_over(votes * graph.point_measured, graph, other))
+        opinions = [np.tanh(propagate_softly(other, evidence, weights) / 2)]
+        if other.disc:
+            opinions.append(solve_flow(other, _FLOW_GAIN * evidence) @ (1, -1, 0))
+        said = np.column_stack([np.mean(opinions, axis=0), np.ones(other.n_segments)])
+        tally += carry_over(said[other.point_segments], other, graph)
+    graph = elect(graph, *map(graph.sum_by_segment, tally.T))
     return find_continuations(graph.with_data(points={"vote": votes}))
 
 
@@ -141,18 +148,27 @@ def carry_over(values: Array, source: VesselGraph, target: VesselGraph) -> Float
     return carried
 
 
+def _zoomed(pixels: Array, field: Bools | None, view: View, zoom: float) -> View:
+    return field_view(pixels, field, round(max(view.grey.shape) * min(max(zoom, 0.4), 2)))
+
+
+def _segment(view: View, given: Bools | None, variant: str) -> tuple[list[Bools], Array | None]:
+    percentiles = (None,) if is_paper(variant) else _PERCENTILES
+    if given is not None:
+        return [view.reduce(given) > 0.4] * len(percentiles), None
+    strength = enhance_vessels(view, variant=variant)
+    masks = [threshold_vessels(strength, view.field, weak=p, variant=variant) for p in percentiles]
+    return masks, strength
+
+
 def _trace(lines: Bools, vessels: Bools, scene: Scene, *, degree: int) -> VesselGraph:
-    graph = trace_centrelines(remove_small_pieces(lines, 6), vessels, scene=scene)
-    return repair_junctions(graph, degree=degree, reach_widths=P["reach"])
-
-
-def _outside(scene: Scene, radii: float) -> Bools:
-    if scene.disc is None:
-        return np.ones(scene.shape, bool)
-    rows, cols = np.ogrid[: scene.shape[0], : scene.shape[1]]
-    squared = (rows - scene.disc.row) ** 2 + (cols - scene.disc.col) ** 2
-    outside: Bools = squared > (radii * scene.disc.radius) ** 2
-    return outside
+    graph = trace_centrelines(remove_small_pieces(lines, 12), vessels, scene=scene)
+    if graph.n_segments > _MOST_SEGMENTS:
+        raise VesselGraphError(
+            f"{graph.n_segments:,} segments, over the limit of {_MOST_SEGMENTS:,}: "
+            "this looks like noise, not vessels"
+        )
+    return repair_junctions(graph, degree=degree, reach_widths=3)
 
 
 @cache

@@ -34,7 +34,8 @@ def fit_snakes(
 
     Each centreline point has a node on either side, which moves along its normal. Dynamic
     programming gives each chain its least energy exactly, so no start can trap it. The distances
-    to the two edges become the point array `edges_px`, and their sum the width.
+    to the two edges become the point array `edges_px`, and their sum the width. Its columns
+    follow each segment's direction, so fit again after an edit that turns segments round.
     """
     if image.shape != graph.shape:
         raise VesselGraphError(f"the image has shape {image.shape}, but the graph {graph.shape}")
@@ -45,7 +46,7 @@ def fit_snakes(
     radii = _STEP_PX * np.arange(1, limits.max() / _STEP_PX + 1, dtype=np.float32)
     across = np.stack([-radii, radii])[None]
     brightness = sample_across(graph, image, across)
-    brightness = brightness[neighbours(graph, 2)].mean(axis=1)
+    brightness = brightness.take(neighbours(graph, 2).T, axis=0).mean(axis=0)
     canny, _ = canny_edges(image, np.ones(graph.shape, bool), sigma=1.0)
     to_edge = sample_across(graph, _distance_to(canny, graph.shape), across)
     to_crease = sample_across(graph, _distance_to(graph.point_coords, graph.shape), across)
@@ -62,20 +63,24 @@ def fit_snakes(
     energy[~graph.point_measured] *= 0.05
     edges = np.empty((graph.n_points, 2))
     _relax(energy, graph.offsets, weights.elasticity, weights.rigidity, edges)
-    edges = edges[neighbours(graph, 3)].mean(axis=1)
+    edges = edges.take(neighbours(graph, 3).T, axis=0).mean(axis=0)
     return graph.replace(point_widths=edges.sum(axis=1)).with_data(points={"edges_px": edges})
 
 
 def neighbours(graph: VesselGraph, reach: int) -> Ints:
     """For each point, the points up to `reach` before and after it. A segment's end repeats."""
-    first, last = graph.end_points.reshape(-1, 2)[graph.point_segments].T[..., None]
-    around: Ints = np.arange(graph.n_points)[:, None] + np.arange(-reach, reach + 1)
-    return np.clip(around, first, last)
+    return _along(graph, np.arange(-reach, reach + 1))
+
+
+def _along(graph: VesselGraph, steps: Ints) -> Ints:
+    first, last = (np.repeat(graph.end_points[k::2], np.diff(graph.offsets)) for k in (0, 1))
+    reached: Ints = np.minimum(np.maximum(np.arange(graph.n_points) + steps[:, None], first), last)
+    return reached.T
 
 
 def point_normals(graph: VesselGraph) -> Floats:
     """The unit normal at each point, from the points two before and two after it."""
-    before, after = graph.point_coords.take(neighbours(graph, 2)[:, [0, -1]].T, axis=0)
+    before, after = graph.point_coords.take(_along(graph, np.array([-2, 2])).T, axis=0)
     tangents = after - before
     normals: Floats = tangents[:, ::-1] * (1, -1) / (np.hypot(*tangents.T)[:, None] + 1e-9)
     return normals
@@ -97,7 +102,7 @@ def sample_across(graph: VesselGraph, image: Array, distances: Array) -> Array:
         sampled[part] = cv2.remap(
             values, cols[part], rows[part], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-    return sampled.reshape(graph.n_points, *distances.shape[1:])
+    return np.reshape(sampled, (graph.n_points, *distances.shape[1:]))
 
 
 def _distance_to(coords: Array, shape: tuple[int, int]) -> Array:
