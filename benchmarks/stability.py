@@ -4,6 +4,7 @@ python -m benchmarks.stability DATA [masks] [photographs] [--images N]
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchmarks.changes import CHANGES, JPEG, Change
 from benchmarks.datasets import cases
 from benchmarks.markdown import print_table
 from vesselgraph.biomarkers import data_dictionary
+from vesselgraph.biomarkers.registry import LENGTH_POWERS
 
 # These describe the picture's pose, so a turn or a mirror ought to change them.
 POSED = ("right_eye", "fovea_angle_deg")
@@ -40,10 +42,11 @@ def from_photographs(case, changes):
 def measured(graph, change):
     """Values in the pixels of the original, with halves named as they were there."""
     result, values = vg.measure(graph), {}
-    powers = {"px": 1, "px2": 2, "per_px": -1, "per_px2": -2}
     for column in data_dictionary():
         if column.name in result and "dd" not in column.unit and column.name not in POSED:
-            values[column.name] = result[column.name] / change.scale ** powers.get(column.unit, 0)
+            values[column.name] = result[column.name] / change.scale ** LENGTH_POWERS.get(
+                column.unit, 0
+            )
     # "Superior" is the side nearer the top, which a quarter turn can swap.
     if graph.disc and graph.scene.fovea:
         linear, ahead = (
@@ -63,9 +66,14 @@ def table(source, found, changes):
     before, *after = (pd.DataFrame(each) for each in zip(*results, strict=True))
     moved = [(100 * (each / before - 1).abs()).mask(each == before, 0) for each in after]
     lost = sum(each.isna() != before.isna() for each in after).sum()
+    # Arteries, veins and all vessels share a row.
+    rows = {}
     for name in before.columns[before.notna().any()]:
-        cells = (f"{each[name].median():.1f} / {each[name].max():.1f}" for each in moved)
-        yield [f"`{name}`", before[name].count(), *cells, lost[name] or ""]
+        rows.setdefault(re.sub("_artery|_vein", "", name), []).append(name)
+    for name, columns in rows.items():
+        pooled = [each[columns].stack() for each in moved]
+        cells = (f"{each.median():.1f} / {each.max():.1f}" for each in pooled)
+        yield [f"`{name}`", before[columns].count().min(), *cells, lost[columns].max() or ""]
 
 
 SOURCES = {"masks": (from_masks, CHANGES), "photographs": (from_photographs, CHANGES | JPEG)}

@@ -117,6 +117,7 @@ def test_orders_of_a_full_tree():
     m = measure(graph)
     assert (m["strahler_order_artery"], m["tree_depth_artery"]) == (4, 3)
     assert (m["bifurcations_artery"], m["endpoints_artery"]) == (7, 8)
+    assert m["trunks_artery"] == 1
     assert m["length_to_diameter_artery"] == approx(10, rel=0.01)
     table = segment_table(graph)
     assert (table["strahler_order"] + table["depth"] == 4).all()
@@ -139,6 +140,7 @@ def test_density_and_sparsity_of_parallel_lines():
     m = measure(exact_graph(SHAPE, *lines, field=FRAME))
     assert (m["area_density"], m["length_density_per_px"]) == approx((0.1, 1 / 80), rel=0.01)
     assert m["sparsity_vein_px"] == approx(20, rel=0.01)
+    assert m["area_vein_px2"] == approx(64000, rel=0.01)
     assert m["max_sparsity_vein_px"] == approx(40, rel=0.03)
 
 
@@ -161,7 +163,7 @@ def test_arcade_angle_and_landmarks():
     arcades = spoke(125, 10, "vein"), spoke(160, 5, "vein"), spoke(245, 9, "vein")
     fovea = ray(CENTRE, 187, 300)
     m = measure(retina(*arcades, spoke(20, 12, "vein"), fovea=fovea))
-    assert m["arcade_angle_vein_deg"] == approx(120)
+    assert m["arcade_angle_vein_deg"] == approx(120, rel=0.01)
     assert (m["disc_to_fovea_px"], m["disc_to_fovea_dd"]) == approx((300, 2.5))
     assert (m["fovea_angle_deg"], m["right_eye"], m.eye) == (approx(7), 1, "right")
     assert measure(retina(*arcades, fovea=ray(CENTRE, -7, 300))).eye == "left"
@@ -196,3 +198,10 @@ def test_the_etdrs_grid():
     outside = measure(retina(across, fovea=(400, 780), um_per_px=20), region="etdrs")
     assert "of etdrs is in the field" in outside.reasons["length_px"]
     assert "fovea" in measure(retina(across), region="etdrs").reasons["length_px"]
+
+
+def test_without_a_fovea_only_a_clear_lean_gives_the_side():
+    def side(degrees):
+        return measure(retina(spoke(degrees, 10, "vein"), spoke(-degrees, 10, "vein"))).eye
+
+    assert [side(degrees) for degrees in (70, 89, 110)] == ["left", None, "right"]

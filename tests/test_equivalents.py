@@ -5,6 +5,7 @@ from retinas import ARTERIES, CENTRE, DISC, SHAPE, VEINS, fork, retina, spoke, s
 from synthetic import draw, line, ray
 
 from vesselgraph.biomarkers import avr_vessels, knudtson, measure, parr_hubbard
+from vesselgraph.biomarkers.quality import LIMITS
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
@@ -150,3 +151,11 @@ def test_the_plot_shows_each_vessel_or_the_reason():
     assert len(ax.texts) == 12 and f"{CRAE / CRVE:.3f}" in ax.get_title()
     ax = plot_avr(retina(*spokes(), disc=None), ax=Figure().subplots())
     assert "disc is not known" in ax.get_title()
+
+
+def test_a_ratio_that_no_eye_has_is_trusted_only_from_masks(monkeypatch):
+    thin = spokes(arteries=[2] * 6)
+    assert measure(retina(*thin))["avr"] < 0.2
+    monkeypatch.setitem(LIMITS, "vessel_coverage", (0, 1))
+    m = measure(retina(*thin, quality={"sharpness": 0.4}))
+    assert all("not plausible" in m.reasons[name] for name in ("avr", "crae_px", "crve_px"))

@@ -124,7 +124,7 @@ def test_bad_input_is_refused(scene, options, cause):
 
 @pytest.mark.parametrize("name", ["sharpness", "contrast", "exposure", "vessel_coverage"])
 def test_an_ungradable_image_gives_only_quality_measures(name):
-    quality = {"sharpness": 0.6, "contrast": 0.2, "exposure": 1.0}
+    quality = {"sharpness": 0.6, "contrast": 0.2, "exposure": 1.0, "signal_to_noise": 6.0}
     made = {"provenance": {"method": "from_masks"}}
     assert measure(retina(*spokes(), quality=quality, **made))["gradable"] == 1
     if name == "vessel_coverage":

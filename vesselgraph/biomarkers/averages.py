@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats
+from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.biomarkers.registry import Unmeasurable
 
 
@@ -31,6 +31,7 @@ def middle_half(values: Floats) -> Floats:
     return weights
 
 
-def ratio(part: Floats, whole: Floats) -> Floats:
+def ratio(part: Array, whole: Array) -> Floats:
     """`part / whole`, and NaN where the whole is not positive."""
-    return part / np.where(whole > 0, whole, np.nan)
+    ratios: Floats = part / np.where(whole > 0, whole, np.nan)
+    return ratios

@@ -28,7 +28,7 @@ def profiles(survey: Survey, whole_vessels: bool) -> Profiles:
     routes = survey.routes
     pieces = routes.ids if whole_vessels else routes.branches
     weights = routes.lengths * (routes.measured & survey.counted)
-    lengths = np.bincount(pieces, weights)
+    lengths = np.bincount(pieces, weights).astype(float)
 
     def average(values: Floats) -> Floats:
         return ratio(np.bincount(pieces, weights * values), lengths)

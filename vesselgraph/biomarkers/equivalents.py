@@ -19,7 +19,8 @@ from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
 
 READ_CIRCLES = 2 * CIRCLES // 3  # the innermost, where vessels are still trunks
 FEWEST_CIRCLES = CIRCLES // 4
-DRAWS = 240
+PLAUSIBLE_AVR = (0.35, 1.3)
+DRAWS = 200
 CANDIDATES = 96  # the widest stretches that take part in the draws
 ZONE_NAMES = {"zone_b": "zone B", "zone_c": "zone C"}
 
@@ -91,7 +92,7 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
     cut = cut[:, circles]
     candidates, drawn_labels, drawn_widths = _draws(survey, protocol.zone)
     drawn_widths = drawn_widths * (drawn_labels == label)
-    met = np.flatnonzero(cut.any(axis=(0, 1))[candidates] & drawn_widths.any(axis=0))
+    met = np.flatnonzero(cut[:, :, candidates].any(axis=(0, 1)) & drawn_widths.any(axis=0))
     drawn = cut[:, :, candidates[met]].take(np.arange(DRAWS), axis=1, mode="wrap")
     taken, drawn = (
         _widest(widths[:, circles], protocol),
@@ -151,6 +152,18 @@ def _noise() -> tuple[Floats, Floats]:
     return generator.standard_normal(shape), generator.random(shape)
 
 
+def _plausible(survey: Survey, protocol: Protocol, label: int) -> Reading:
+    """A reading, unless the two classes are so unlike that a method must have mistaken them."""
+    reading = read(survey, protocol, label)
+    try:
+        ratio = read(survey, protocol, ARTERY).value / read(survey, protocol, VEIN).value
+    except Unmeasurable:
+        return reading
+    if survey.segmented_by_us and not PLAUSIBLE_AVR[0] <= ratio <= PLAUSIBLE_AVR[1]:
+        raise Unmeasurable(f"a ratio of {ratio:.2f} is not plausible: check the labels")
+    return reading
+
+
 def _estimate(value: float, draws: Floats) -> Estimate:
     ordered = np.sort(np.append(draws[np.isfinite(draws)], value))
     tail = round(0.025 * len(ordered))
@@ -159,13 +172,13 @@ def _estimate(value: float, draws: Floats) -> Estimate:
 
 def _register(protocol: Protocol) -> None:
     def crae(survey: Survey) -> Estimate:
-        return _estimate(*read(survey, protocol, ARTERY)[:2])
+        return _estimate(*_plausible(survey, protocol, ARTERY)[:2])
 
     def crve(survey: Survey) -> Estimate:
-        return _estimate(*read(survey, protocol, VEIN)[:2])
+        return _estimate(*_plausible(survey, protocol, VEIN)[:2])
 
     def avr(survey: Survey) -> Estimate:
-        artery, vein = read(survey, protocol, ARTERY), read(survey, protocol, VEIN)
+        artery, vein = _plausible(survey, protocol, ARTERY), read(survey, protocol, VEIN)
         return _estimate(artery.value / vein.value, artery.draws / vein.draws)
 
     length, suffix, rule = "um" if protocol.hubbard else "px", protocol.suffix, protocol.described

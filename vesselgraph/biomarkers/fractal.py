@@ -34,11 +34,13 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
     routes = survey.routes
     kept = of_class(routes.labels, label) & survey.inside(routes.coords)
     drawn = kept[1:] & kept[:-1] & (routes.ids[1:] == routes.ids[:-1])
-    centre, radius = cv2.minEnclosingCircle(routes.coords.compress(kept, axis=0).astype(np.float32))
+    (row, col), radius = cv2.minEnclosingCircle(
+        routes.coords.compress(kept, axis=0).astype(np.float32)
+    )
     if 2 * radius < FINEST / 2 or not (np.diff(routes.arc) * drawn).any():
         raise Unmeasurable(f"the vessels span fewer than {FINEST // 2} pixels")
     grid = np.zeros((FINEST + COARSEST_BOX, FINEST), np.float32)
-    _deposit(routes.coords, routes.widths, drawn, *centre, FINEST / (2 * radius), grid)
+    _deposit(routes.coords, routes.widths, drawn, row, col, FINEST / (2 * radius), grid)
     logs = [_log_counts(grid, 1)]
     for _ in range(LEVELS - 1):
         # Boxes of twice the size, at four offsets, so that it matters little where the grid lies.
@@ -61,7 +63,7 @@ def _log_counts(grid: Array, offsets: int) -> Floats:
     surprise, squares = -np.log2(shares), shares * shares
     stressed = squares * squares
     logs = np.log2(len(shares)), shares @ surprise, -np.log2(squares.sum())
-    return np.array((*logs, stressed @ surprise / stressed.sum())) - np.log2(offsets)
+    return np.array((*logs, stressed @ surprise / stressed.sum())) - math.log2(offsets)
 
 
 @kernel

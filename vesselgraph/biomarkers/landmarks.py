@@ -8,8 +8,8 @@ from vesselgraph.biomarkers.survey import Survey
 
 @biomarker("flag")
 def right_eye(survey: Survey) -> float:
-    """1 for a right eye and 0 for a left one: as given, or else right where the fovea lies left of
-    the disc."""
+    """1 for a right eye and 0 for a left one: as given, or else right where the fovea (or the
+    arcades' lean) is left of the disc."""
     if survey.eye is None:
         raise Unmeasurable("the eye's side was not given, and the landmarks do not show it")
     return survey.eye == "right"

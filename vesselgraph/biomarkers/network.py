@@ -4,7 +4,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import regions
-from vesselgraph.biomarkers.averages import midmean
+from vesselgraph.biomarkers.averages import midmean, ratio
 from vesselgraph.biomarkers.circles import CIRCLES, census
 from vesselgraph.biomarkers.fractal import dimensions
 from vesselgraph.biomarkers.gaps import gaps
@@ -19,6 +19,7 @@ from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.graph.drawing import draw_segments
 
 ARCADE_CIRCLES = range(CIRCLES // 3, 2 * CIRCLES // 3)  # 1.5 to 2 disc diameters, in zone C
+ARCADE_POWER = 8
 
 
 def _area_px(survey: Survey) -> int:
@@ -106,8 +107,8 @@ def singularity_length(survey: Survey, label: int) -> float:
 
 @biomarker("deg", BY_CLASS)
 def arcade_angle(survey: Survey, label: int) -> float:
-    """The angle at the disc's centre between the widest of the {vessels} in the superotemporal
-    arcade and the widest in the inferotemporal one, 1.5 to 2 disc diameters out."""
+    """The angle at the disc's centre between the two temporal arcades of {vessels}, 1.5 to 2 disc
+    diameters out. An arcade is the widest vessel on its side; near ties share by width⁸."""
     centre, diameter = (survey.disc.row, survey.disc.col), survey.disc.diameter
     temporal = regions.bearing(survey, "temporal")
     arcades = regions.Sector(centre, 1.5 * diameter, 2 * diameter, temporal, np.pi / 2)
@@ -119,8 +120,6 @@ def arcade_angle(survey: Survey, label: int) -> float:
     on_circle = found.cut_circles == np.array(ARCADE_CIRCLES)[:, None]
     spans = np.zeros(len(on_circle))
     for side in (angles, -angles):
-        rivals = on_circle * widths * ((side > 0) & (side < 100))
-        if not rivals.any():
-            raise Unmeasurable("an arcade was not found")
-        spans += np.where(rivals.any(axis=1), side[rivals.argmax(axis=1)], np.nan)
+        weights = on_circle * (widths**ARCADE_POWER * ((side > 0) & (side < 100)))
+        spans += ratio(weights @ side, weights.sum(axis=1))
     return midmean(spans, np.isfinite(spans), "pair of arcades")

@@ -13,7 +13,8 @@ LIMITS = {
     "exposure": (0.5, 0.95),
     "contrast": (0.03, 0.08),
     "sharpness": (0.1, 0.28),
-    "vessel_coverage": (0.5, 0.95),
+    "signal_to_noise": (2.5, 3.2),
+    "vessel_coverage": (0.7, 0.95),
 }
 
 
@@ -31,9 +32,7 @@ def why_ungradable(survey: Survey) -> str | None:
 def _evidence(survey: Survey) -> dict[str, float]:
     scene = survey.graph.scene
     evidence = {name: scene.quality[name] for name in LIMITS if name in scene.quality}
-    # Vessels that a user drew or chose may be few on purpose.
-    given = scene.provenance.get("options", {}).get("given", ())
-    if evidence and scene.provenance.get("method") != "from_masks" and "vessels" not in given:
+    if survey.segmented_by_us:
         whole = survey if survey.whole_field else Survey(survey.graph)
         evidence["vessel_coverage"] = vessel_coverage(whole)
     return evidence
@@ -63,7 +62,7 @@ def doubt(survey: Survey) -> float:
 
 @biomarker("ratio")
 def sharpness(survey: Survey) -> float:
-    """The depth of the main vessels in a fine band of detail, over that in a coarse band."""
+    """The share of the steepest edges' slope that a blur of 1/300 of the field takes away."""
     return _of_image(survey, "sharpness")
 
 
@@ -71,6 +70,12 @@ def sharpness(survey: Survey) -> float:
 def contrast(survey: Survey) -> float:
     """How much darker the main vessels are than their surroundings, as a share of those."""
     return _of_image(survey, "contrast")
+
+
+@biomarker("ratio")
+def signal_to_noise(survey: Survey) -> float:
+    """The depth of the main vessels over the spread of the background; 2.15 for pure noise."""
+    return _of_image(survey, "signal_to_noise")
 
 
 @biomarker("ratio")

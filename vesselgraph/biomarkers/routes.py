@@ -67,7 +67,8 @@ class Routes:
     def lengths(self) -> Floats:
         """The length of vessel that each point stands for: half the way to each neighbour."""
         steps = self.graph.point_steps
-        return (steps + np.append(steps[1:], 0))[self.points] / 2
+        lengths: Floats = (steps + np.append(steps[1:], 0))[self.points] / 2
+        return lengths
 
     @cached_property
     def branches(self) -> Ints:

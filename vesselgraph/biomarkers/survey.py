@@ -13,6 +13,7 @@ from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.registry import ALL, Unmeasurable
 from vesselgraph.biomarkers.routes import Routes
+from vesselgraph.biomarkers.side import eye_side
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
@@ -62,14 +63,15 @@ class Survey:
 
     @cached_property
     def eye(self) -> str | None:
-        """The side that was given, or else the one that the landmarks show in an upright image."""
+        return eye_side(self.graph)
+
+    @property
+    def segmented_by_us(self) -> bool:
+        """Whether a method found the vessels. Those that a user gives are taken at their word."""
         scene = self.graph.scene
-        if scene.eye is not None or scene.disc is None or scene.fovea is None:
-            return scene.eye
-        down, right = scene.fovea[0] - scene.disc.row, scene.fovea[1] - scene.disc.col
-        if abs(right) <= abs(down):
-            return None
-        return "left" if right > 0 else "right"
+        given = scene.provenance.get("options", {}).get("given", ())
+        by_user = scene.provenance.get("method") == "from_masks" or "vessels" in given
+        return bool(scene.quality) and not by_user
 
     def per_px(self, length_unit: str) -> float:
         """The size of a pixel in one unit of length."""

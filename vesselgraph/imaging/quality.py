@@ -8,19 +8,21 @@ from vesselgraph.imaging.field import field_box
 
 FIELD_PX = 448  # every image is judged with its field at this size
 VESSEL_SHARE = 0.04  # the darkest ridges, which are the main vessels
+MEASURES = ("sharpness", "contrast", "signal_to_noise", "exposure")
 EXPOSED = (12, 250)
 
 
 def image_quality(pixels: Array, field: Bools) -> dict[str, float]:
     """Measures of an 8-bit image's green channel, inside its field, that do not depend on size.
 
-    `sharpness` is the depth of the main vessels in a fine band of detail over that in a coarse
-    band; `contrast` is their depth as a share of the brightness around them; `exposure` is the
-    share of the field that is neither black nor burnt out.
+    `sharpness` is the share of the steepest edges' slope that a slight blur takes away.
+    `contrast` is the depth of the main vessels as a share of the brightness around them, and
+    `signal_to_noise` that depth over the background's spread. `exposure` is the share of the
+    field that is neither black nor burnt out.
     """
     box = field_box(field)
     if not field[box].size:
-        return {"sharpness": 0.0, "contrast": 0.0, "exposure": 0.0}
+        return dict.fromkeys(MEASURES, 0.0)
     scale = FIELD_PX / max(field[box].shape)
     size = [max(round(scale * side), 1) for side in field[box].shape[::-1]]
     twice = np.atleast_3d(cv2.resize(pixels[box], [2 * side for side in size]))
@@ -29,14 +31,18 @@ def image_quality(pixels: Array, field: Bools) -> dict[str, float]:
     shown = cv2.resize(field[box].view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
     clear = cv2.erode(shown, np.ones((21, 21), np.uint8), borderValue=(0,)).view(bool)
     if not clear.any():
-        return {"sharpness": 0.0, "contrast": 0.0, "exposure": 0.0}
+        return dict.fromkeys(MEASURES, 0.0)
     level = green[clear]
     smooth = cv2.GaussianBlur(green, (0, 0), 1.5)
     around = cv2.GaussianBlur(green, (0, 0), 4)[clear]
-    ridges = _strongest((around - smooth[clear]) / (around + EXPOSED[0]))
+    depth = (around - smooth[clear]) / (around + EXPOSED[0])
+    ridges = _strongest(depth)
+    lower, middle, upper = np.quantile(depth[::5], (0.25, 0.5, 0.75))
+    spread = max((upper - lower) / 1.349, 1e-4)  # the standard deviation, were it normal
     return {
         "sharpness": _sharpness(green, smooth, np.flatnonzero(clear)),
         "contrast": float(((around - level) / (around + 1))[ridges].sum() / max(len(ridges), 1)),
+        "signal_to_noise": float((depth[ridges] - middle).sum() / max(len(ridges), 1) / spread),
         "exposure": float(np.mean((level > EXPOSED[0]) & (level < EXPOSED[1]))),
     }
 
