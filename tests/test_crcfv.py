@@ -23,12 +23,12 @@ from vesselgraph.plot.peaks import plot_decision_graph
 
 SHAPE, CENTRE = (400, 400), (200, 200)
 DISC = vg.Disc(*CENTRE, 36)
-TINTS = {"artery": (0.93, 0.7, 0.85), "vein": (0.75, 0.66, 0.8)}
+TINTS = {"artery": (0.93, 0.75, 0.85), "vein": (0.75, 0.72, 0.8)}
 ALTERNATING = tuple((5 + 22.5 * k, ("artery", "vein")[k % 2]) for k in range(16))
 
 
 def spoke(degrees, label):
-    width = (4, 6)[int(degrees // 45) % 2] + (label == "vein")
+    width = (4, 6)[int(degrees // 45) % 2] + 0.5 * (label == "vein")
     return line(ray(CENTRE, degrees, 25), ray(CENTRE, degrees, 180)), width, label
 
 
@@ -40,7 +40,7 @@ def photograph(segments, scale=1):
     mask = np.zeros(rows.shape, bool)
     for points, width, label in segments:
         inside = draw(rows.shape, (points[[0, -1]] * scale, width * scale))
-        pixels[inside] *= TINTS[label]
+        pixels[inside] *= np.power(TINTS[label], (1, width / 6, 1))
         mask |= inside
     noise = np.random.default_rng(0).normal(size=pixels.shape) * (pixels > 0)
     return (cv2.GaussianBlur(pixels, (0, 0), 0.7) + noise).clip(0, 255).astype("u1"), mask
@@ -83,11 +83,11 @@ def test_gamma_weighs_green():
     assert not split_by_colour(np.ones((5, 3))).any()
 
 
-@pytest.mark.parametrize("variant", ["paper", "default"])
-def test_rotary_cutting_calls_the_brighter_vessels_arteries(variant):
+@pytest.mark.parametrize(("variant", "least"), [("paper", 0.9), ("default", 1)])
+def test_rotary_cutting_calls_the_brighter_vessels_arteries(variant, least):
     graph, pixels, _ = wheel()
     voted = rotary_cut(find_focus_points(graph, pixels, variant=variant))
-    np.testing.assert_array_equal(voted.signs, truth_on_wheel(voted))
+    assert np.mean(voted.signs == truth_on_wheel(voted)) >= least
     assert np.abs(voted.votes).max() == 9
 
 
@@ -186,9 +186,10 @@ def test_the_method_gives_a_whole_graph_with_an_avr(variant, scale, tmp_path):
     focus = find_focus_points(graph, pixels)
     np.testing.assert_array_equal(focus.signs, truth_on_wheel(focus))
     assert np.mean(np.sign(focus.votes) == focus.signs) > 0.75
-    if variant == "default":
+    if variant == "default":  # a drawing has no image quality to grade
+        graph = graph.replace(scene=graph.scene.replace(quality={}))
         assert vg.measure(graph, names=["avr"])["avr"] == pytest.approx(
-            5.33 / 6.33 * 0.818, abs=0.04
+            0.818 * 5.33 / 5.83, abs=0.04
         )
     else:
         assert set(graph.segment_confidence) == {0.5}

@@ -12,14 +12,14 @@ from vesselgraph.labelling.zone import relative_widths, require_disc
 # The paper's 3 × 3 window is for DRIVE, whose discs have about this radius in pixels.
 PAPER_DISC_RADIUS = 40
 # Log odds of artery, per standard deviation, on a long vessel of ordinary size.
-RED, GREEN, BLUE, REFLEX = 3.2, 0.9, 0.3, 1.0
+RED, GREEN, BLUE, REFLEX = 2.8, 0.8, 0.3, 0.9
 # The measured length, in the paper's pixels, at which a segment's colour counts half.
 HALF_TRUSTED_LENGTH = 13.0
 # The share of a vessel's size that is read from its depth in green: masks often misstate widths.
 SIZE_FROM_DEPTH = 0.6
 OUTLIER_DEVIATIONS = 5.0
 # Sizes over that of the trunks, and their log odds of artery: the largest vessels are veins.
-SIZES, SIZE_LOG_ODDS = (0.2, 0.5, 0.7, 1.0, 1.5), (0.0, 0.4, 0.0, -6.0, -15.0)
+SIZES, SIZE_LOG_ODDS = (0.7, 1.0, 1.5), (0.0, -5.0, -13.0)
 
 
 def colour_pixels(image: ImageSource, shape: tuple[int, int]) -> Array:
@@ -86,7 +86,7 @@ def _segment_looks(graph: VesselGraph, pixels: Array) -> tuple[Floats, Floats]:
     unit = disc.radius / PAPER_DISC_RADIUS
     stride = max(int(unit), 1)
     radii = disc.distance(graph.point_coords) / disc.radius
-    points = np.flatnonzero(graph.point_measured & (radii > 1.1))[::stride]
+    points = np.flatnonzero(graph.point_measured)[::stride]
     coords = _cross_sections(graph, points, unit)
     in_view = graph.field.contains(coords[:, -2:]).all(axis=1) | graph.field.estimated
     points, coords = points[in_view], coords[in_view]

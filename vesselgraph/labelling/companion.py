@@ -16,9 +16,10 @@ WIDEST_GAP = np.pi / 2
 LEAST_SUPPORT = 0.5
 
 SOFT_CIRCLES_DD = np.arange(0.625, 5, 0.125)
-SOFT_STRENGTH = 1.2  # log odds of unlike labels, for two trunks side by side on one circle
-SOFT_REACH_DD = 0.6
+SOFT_STRENGTH = 1.0  # log odds of unlike labels, for two trunks side by side on one circle
+SOFT_REACH_DD = 0.65
 SOFT_SIBLINGS = 0.4
+SOFT_LIMIT = 4.0  # further circles say little that is new
 
 
 def apply_companion_rule(
@@ -64,8 +65,10 @@ def companion_links(graph: VesselGraph) -> tuple[Ints, Floats]:
     one, other = graph.segment_nodes[pairs.T]
     siblings = (one[:, :, None] == other[:, None]).any(axis=(1, 2))
     apart = passages.gaps * SOFT_CIRCLES_DD[passages.circles]
-    strengths = np.exp(-apart / SOFT_REACH_DD) * np.sqrt(relative_widths(graph)[pairs].min(axis=1))
+    widths = relative_widths(graph)
+    strengths = np.exp(-apart / SOFT_REACH_DD) * widths[pairs].min(axis=1) ** 0.6
     strengths *= SOFT_STRENGTH * np.where(siblings, SOFT_SIBLINGS, 1)
     distinct = pairs[:, 0] != pairs[:, 1]
     links, rows = np.unique(pairs[distinct], axis=0, return_inverse=True)
-    return links, -np.bincount(rows.ravel(), strengths[distinct]).astype(np.float64)
+    limits = SOFT_LIMIT * np.sqrt(widths[links].mean(axis=1)) + 1e-9
+    return links, -limits * np.tanh(np.bincount(rows.ravel(), strengths[distinct]) / limits)

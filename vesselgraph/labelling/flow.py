@@ -17,9 +17,9 @@ from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junctio
 from vesselgraph.labelling.zone import require_disc, trunk_width
 
 ROUNDS = 14
-INWARD_COST = 1.5
-SHARED_COST = 1.0
-SHARED_COST_PER_WIDTH = 1.0
+INWARD_COST = 1.7
+SHARED_COST = 0.65
+SHARED_COST_PER_WIDTH = 0.6
 # Patterns this much less likely than a node's best are not tried.
 NEGLIGIBLE = 1e-5
 

@@ -19,18 +19,21 @@ ABSENT, ENTERS, LEAVES = range(3)
 MOST_ENDS = 6  # a larger node is a tangle, and constrains nothing
 
 # Costs are minus log odds. Bends are in radians, and widths in logarithms.
-MAIN_BEND = 2.25
-BRANCH = 1.0
-BRANCH_BEND = 2.0
-EASY_BRANCH_ANGLE = 0.8
+MAIN_BEND = 1.5
+BRANCH = 0.7
+BRANCH_BEND = 1.6
+EASY_BRANCH_ANGLE = 0.7
 WIDENING = 3.0
-AGAINST_CONTINUATION = 0.4
-ENDING_ON_ANOTHER = 3.5
+NARROWING = 0.5  # of the main daughter
+AGAINST_CONTINUATION = 0.3
+ENDING_ON_ANOTHER = 2.8  # for a trunk; it falls with the width
+STARTING_ON_ANOTHER = 1.2
 START_IN_DISC = 1.0
-START_AT_BORDER = 2.5
-START_ELSEWHERE = 9.0
-DISC_DISCOUNT = 0.45  # geometry tells less where vessels turn out of the nerve
-HALF_TRUSTED_SUPPORT = 0.33  # trunk widths of centreline behind a direction
+START_AT_BORDER = 3.0
+START_ELSEWHERE = 10.0
+DISC_REACH = 1.15  # radii
+DISC_DISCOUNT = 0.5  # geometry tells less where vessels turn out of the nerve
+HALF_TRUSTED_SUPPORT = 0.3  # trunk widths of centreline behind a direction
 
 
 def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
@@ -41,7 +44,8 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
     """
     disc, trunk, frames = require_disc(graph), trunk_width(graph), end_frames(graph)
     radii = disc.distance(graph.node_coords) / disc.radius
-    starting = START_IN_DISC + (START_ELSEWHERE - START_IN_DISC) * probability(5 * (radii - 1.1))
+    outside = probability(5 * (radii - DISC_REACH))
+    starting = START_IN_DISC + (START_ELSEWHERE - START_IN_DISC) * outside
     starting = np.where(graph.node_kinds == BORDER, np.minimum(starting, START_AT_BORDER), starting)
     support = frames.support / trunk + 1 / 6
     trust = support / (support + HALF_TRUSTED_SUPPORT)
@@ -56,9 +60,10 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
         entry, exit_ = ends[:, :, None], ends[:, None]
         straightness = -(frames.directions[entry] * frames.directions[exit_]).sum(axis=-1)
         bends, sure = np.arccos(straightness.clip(-1, 1)), trust[entry] * trust[exit_]
-        passing = WIDENING * sure * np.maximum(widths[exit_] - widths[entry], 0)
+        growth = sure * (widths[exit_] - widths[entry])
+        passing = WIDENING * np.maximum(growth, 0)
         passing += AGAINST_CONTINUATION * (strands[entry] != strands[exit_])
-        as_main = MAIN_BEND * sure * bends**2
+        as_main = MAIN_BEND * sure * bends**2 + NARROWING * np.maximum(-growth, 0)
         as_branch = BRANCH + BRANCH_BEND * sure * np.maximum(bends - EASY_BRANCH_ANGLE, 0) ** 2
 
         patterns = _patterns(degree)
@@ -66,11 +71,13 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
         source, entered, left = enters.argmax(axis=1), enters.any(axis=1), leaves.any(axis=1)
         through = ((passing + as_branch)[:, source] * leaves).sum(axis=2)
         through += np.where(leaves, (as_main - as_branch)[:, source], np.inf).min(axis=2)
+        ending = (ENDING_ON_ANOTHER + 0.8 * widths[ends][:, source]) * (degree > 1)
         costs = np.select(
             [entered & left, entered, left],
-            [through, ENDING_ON_ANOTHER * (degree > 1), starting[nodes, None]],
+            [through, ending, starting[nodes, None]],
         )
-        yield ends, patterns, costs * np.where(radii[nodes, None] < 1, DISC_DISCOUNT, 1)
+        costs *= np.where(radii[nodes, None] < DISC_REACH, DISC_DISCOUNT, 1)
+        yield ends, patterns, costs + STARTING_ON_ANOTHER * (degree > 1) * (left & ~entered)
 
 
 @cache

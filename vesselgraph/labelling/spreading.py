@@ -13,10 +13,10 @@ from vesselgraph.scorer import probability
 from vesselgraph.tracing.continuations import find_continuations
 
 # The log odds that one focus point's label is worth: with colours along the vessels, and alone.
-POINT_BESIDE_COLOURS = 0.25
+POINT_BESIDE_COLOURS = 0.15
 POINT_ALONE = 2.0
 # Belief propagation counts evidence again round every loop, so its log odds are too large.
-OVERCONFIDENCE = 2.0
+OVERCONFIDENCE = 1.7
 HIGHEST_CONFIDENCE = 0.99
 LONGEST_CROSSING_TRUNKS = 4.0
 
