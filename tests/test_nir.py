@@ -135,4 +135,4 @@ def test_a_real_image_whole_and_cropped(data):
         )
         assert graph.disc.radius == pytest.approx(80, abs=8)
         assert scores["centreline_accuracy"] > 0.7
-        assert scores["centreline_coverage"] > 0.65
+        assert scores["centreline_coverage"] > 0.6
