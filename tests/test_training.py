@@ -23,7 +23,7 @@ from vesselgraph.network.training import new_network, train
 from vesselgraph.network.weights import load_network, save_network
 
 TINY = Design(field_px=128, widths=(8, 8), path=(1,))
-QUICK = Recipe(steps=4, batch=2, crop_px=128)
+QUICK = Recipe(steps=4, batch=2, crop_px=128, harsh_share=0.5)
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_preprocessing_is_the_papers_and_ignores_the_surround():
 
 
 def test_views_keep_labels_on_their_vessels(example):
-    views = random_views([torch.from_numpy(example)] * 4, Dice(4, 128, 0, "cpu"), TINY)
+    views = random_views([torch.from_numpy(example)] * 4, Dice(4, 128, 0, "cpu"), TINY, harsh=True)
     red, known = views[:, PICTURE][:, 0], views[:, WEIGHTS][:, 2] > 0.99
     vessels = views[:, TARGETS][:, 2]
     assert red[known & (vessels > 0.99)].max() < 0.55 < red[known & (vessels < 0.01)].min()

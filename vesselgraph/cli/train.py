@@ -24,6 +24,9 @@ def train(
     grey_share: Annotated[
         float, typer.Option(help="Share of crops made grey.")
     ] = Recipe.grey_share,
+    harsh_share: Annotated[
+        float, typer.Option(help="Share of batches strongly augmented.")
+    ] = Recipe.harsh_share,
     seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = Recipe.seed,
     scheme: Annotated[str, typer.Option(help="What the label values mean.")] = "auto",
     device: Annotated[str | None, typer.Option(help="cpu or cuda; a GPU if there is one.")] = None,
@@ -32,7 +35,7 @@ def train(
     """Train the vessel network on your own labels. Run the same command again to resume."""
     from vesselgraph.network import training
 
-    recipe = Recipe(steps, batch, crop_px, learning_rate, loss, grey_share, seed)
+    recipe = Recipe(steps, batch, crop_px, learning_rate, loss, grey_share, harsh_share, seed)
     training.train(
         data,
         out,

@@ -35,13 +35,13 @@ class Dice:
         return F.interpolate(coarse, self.size, mode="bilinear")
 
 
-def random_views(examples: list[Tensor], dice: Dice, design: Design) -> Tensor:
+def random_views(examples: list[Tensor], dice: Dice, design: Design, *, harsh: bool) -> Tensor:
     """A turned, mirrored, zoomed and bent crop of each example, some through a smaller aperture."""
     whole_eye = design.task == "landmarks"
     axis = torch.linspace(-0.5, 0.5, dice.size, device=dice.device)
     x, y = axis.view(1, 1, 1, -1), axis.view(1, 1, -1, 1)
-    zoom = (dice.uniform(-0.3, 0.3) + dice.uniform(-0.1, 0.2)).exp()
-    if whole_eye:  # down to the small discs of ultra-wide fields, so that those are recognised
+    zoom = (dice.uniform(-0.3, 0.3) + dice.uniform(-0.1, 0.2)).exp() ** (1 if harsh else 0.4)
+    if whole_eye and harsh:  # down to the small discs of ultra-wide fields, to recognise those
         zoom = zoom * (dice.uniform(-1.2, 0.5) * dice.chance(0.4)).exp()
     reach = dice.size * OVERSAMPLING / zoom * dice.uniform(0.94, 1.06, 2)
     bent = 0.006 * dice.smooth(6, 2) * dice.chance(0.6)
@@ -50,7 +50,7 @@ def random_views(examples: list[Tensor], dice: Dice, design: Design) -> Tensor:
     turn = dice.uniform(-math.pi, math.pi) * (1 - 0.9 * dice.chance(0.5))
     cos, sin = turn.cos(), turn.sin()
     offsets = torch.cat([cos * across - sin * down, sin * across + cos * down], 1)
-    slack = max(0.4, 1.1 - dice.size / design.field_px)
+    slack = max(0.4, 1 - dice.size / design.field_px)
     views = []
     for planes, offset, centre in zip(
         examples, offsets, dice.uniform(-slack, slack, 2), strict=True
@@ -68,17 +68,21 @@ def random_views(examples: list[Tensor], dice: Dice, design: Design) -> Tensor:
     return batch
 
 
-def random_cameras(batch: Tensor, dice: Dice, design: Design, grey_share: float) -> Tensor:
-    """The pictures of a batch with other lesions, colours, light, focus, noise and compression."""
+def random_cameras(
+    batch: Tensor, dice: Dice, design: Design, grey_share: float, *, harsh: bool
+) -> Tensor:
+    """The pictures of a batch in other colours; if `harsh`, also with lesions and poor optics."""
     pictures, field = batch[:, PICTURE], batch[:, FIELD]
     is_colour = (pictures[:, :1] != pictures[:, 1:2]).any(3, keepdim=True).any(2, keepdim=True)
     stays_colour = is_colour * dice.chance(1 - grey_share)
-    if design.task == "vessels":
+    if harsh and design.task == "vessels":
         pictures = _mark(pictures, batch[:, TARGETS][:, 2:], dice)
-    pictures = _defocus(_relight(_recolour(pictures, dice), dice), field, dice)
-    noise = dice.normal(1, dice.size) + dice.normal(3, dice.size) * dice.uniform(0, 1)
-    pictures = pictures + noise * 0.015 * dice.uniform(0, 1) ** 3
-    pictures = pictures.lerp(_compress(pictures, dice), dice.chance(0.3))
+    pictures = _recolour(pictures, dice, 1 if harsh else 0.4)
+    if harsh:
+        pictures = _defocus(_relight(pictures, dice), field, dice)
+        noise = dice.normal(1, dice.size) + dice.normal(3, dice.size) * dice.uniform(0, 1)
+        pictures = pictures + noise * 0.015 * dice.uniform(0, 1) ** 3
+        pictures = pictures.lerp(_compress(pictures, dice), dice.chance(0.3))
     # Mostly green, as in a red-free photograph; with more red, vessels fade as in near-infrared.
     grey = pictures[:, 1:2].lerp(pictures[:, :1], dice.uniform(0, 0.7) * dice.chance(0.5))
     return (grey.lerp(pictures, stays_colour).clamp(0, 1) * 255).round() / 255
@@ -100,8 +104,8 @@ def _mark(pictures: Tensor, vessels: Tensor, dice: Dice) -> Tensor:
     return torch.cat([red * (1 + 0.4 * change), others * (1 + change)], 1)
 
 
-def _recolour(pictures: Tensor, dice: Dice) -> Tensor:
-    strength = dice.uniform(0, 1.3).clamp_max(1)
+def _recolour(pictures: Tensor, dice: Dice, most: float) -> Tensor:
+    strength = most * dice.uniform(0, 1.3).clamp_max(1)
     pictures = pictures.lerp(pictures.mean(1, keepdim=True), dice.uniform(-0.25, 0.5) * strength)
     pictures = pictures.lerp(pictures.roll(1, 1), dice.uniform(-0.1, 0.15, 3) * strength)
     gamma = ((0.3 * dice.normal() + 0.12 * dice.normal(3)) * strength).exp()

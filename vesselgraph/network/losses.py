@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _CENTRELINE_WEIGHT = 3.0
-_CLASS_WEIGHT = 1.0
+_CLASS_WEIGHT = 3.0
 
 
 def bce3(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

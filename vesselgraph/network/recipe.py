@@ -17,6 +17,7 @@ class Recipe:
     learning_rate: float = 1e-3
     loss: str = "topological"
     grey_share: float = 0.1
+    harsh_share: float = 0.25
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -29,5 +30,5 @@ class Recipe:
             )
         if self.crop_px < 128 or self.crop_px % 64:
             raise VesselGraphError(f"the crop is a multiple of 64 from 128 up, not {self.crop_px}")
-        if not 0 <= self.grey_share <= 1:
-            raise VesselGraphError(f"the grey share lies from 0 to 1, not {self.grey_share}")
+        if not (0 <= self.grey_share <= 1 and 0 <= self.harsh_share <= 1):
+            raise VesselGraphError("the grey share and the harsh share lie from 0 to 1")

@@ -57,8 +57,10 @@ class Trainer:
         random = np.random.default_rng([recipe.seed, self.steps_done])
         chosen = [self.sets[i] for i in random.integers(len(self.sets), size=recipe.batch)]
         dice = Dice(recipe.batch, recipe.crop_px, int(random.integers(2**62)), self.device)
-        batch = random_views([each[random.integers(len(each))] for each in chosen], dice, design)
-        pictures = random_cameras(batch, dice, design, recipe.grey_share)
+        examples = [each[random.integers(len(each))] for each in chosen]
+        harsh = random.random() < recipe.harsh_share
+        batch = random_views(examples, dice, design, harsh=harsh)
+        pictures = random_cameras(batch, dice, design, recipe.grey_share, harsh=harsh)
         inputs = normalise(pictures, batch[:, FIELD], design)
 
         self.network.zero_grad()
