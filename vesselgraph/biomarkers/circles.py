@@ -19,7 +19,7 @@ from vesselgraph.biomarkers.survey import Survey, shared
 CIRCLES = 48
 MARGIN_DD = 0.15  # a vessel that leaves the zone by less than this, and returns, is counted once
 # In widths: the measured length that a stretch needs, and how far off it may be borrowed.
-LEAST_ON_BRANCH, LEAST_ON_VESSEL, NEARBY_WIDTHS = 4.0, 2.0, 4.0
+LEAST_WIDTHS, NEARBY_WIDTHS = 2.0, 4.0
 # Width errors that averaging along a vessel does not remove, as a share of the width.
 EDGE_ERROR = 0.03
 
@@ -81,12 +81,12 @@ def _widths(routes: Routes, first: Ints, last: Ints) -> tuple[Floats, Floats]:
     start, stop = routes.arc[first], routes.arc[last]
     traced = (routes.widths[first] + routes.widths[last]) / 2
     own = sums = searched = routes.width_sums(start, stop)
-    for pieces, least in ((routes.branches, LEAST_ON_BRANCH), (routes.ids, LEAST_ON_VESSEL)):
+    for pieces in (routes.branches, routes.ids):
         low, high = routes.span(first, pieces)
         reach = NEARBY_WIDTHS * traced
         wider = routes.width_sums(np.maximum(start - reach, low), np.minimum(stop + reach, high))
         more = wider - searched
-        share = np.clip((least * traced - sums[0]) / (more[0] + 1e-9), 0, 1)
+        share = np.clip((LEAST_WIDTHS * traced - sums[0]) / (more[0] + 1e-9), 0, 1)
         sums, searched = sums + share * more, wider
     length, area, squares = np.where(sums[0] > 1e-3, sums, [[1], [0], [0]])
     mean = area / length

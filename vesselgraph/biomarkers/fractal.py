@@ -63,7 +63,8 @@ def _log_counts(grid: Array, offsets: int) -> Floats:
     surprise, squares = -np.log2(shares), shares * shares
     stressed = squares * squares
     logs = np.log2(len(shares)), shares @ surprise, -np.log2(squares.sum())
-    return np.array((*logs, stressed @ surprise / stressed.sum())) - math.log2(offsets)
+    counts: Floats = np.array((*logs, stressed @ surprise / stressed.sum())) - math.log2(offsets)
+    return counts
 
 
 @kernel

@@ -66,7 +66,7 @@ class Sector:
 
     def coverage(self, field: Field) -> float:
         """The share of a bounded sector's area that lies in the field."""
-        shares = (np.arange(12) + 0.5) / 12
+        shares = (np.arange(6) + 0.5) / 6
         radii = np.sqrt(self.inner**2 + shares * (self.outer**2 - self.inner**2))
         angles = self.bearing + self.spread * (np.arange(-89, 90, 2) / 90)[:, None]
         offsets = np.stack((radii * np.sin(angles), radii * np.cos(angles)), axis=-1)

@@ -32,7 +32,7 @@ def plot_avr(graph: VesselGraph, image: Any = None, *, name: str = "avr", ax: An
         ax.plot(*vessel.coords.T[::-1], color=colour, linewidth=3, linestyle=":" if partly else "-")
         ax.annotate(
             f"#{vessel.tree}: {vessel.width_px:.1f} px" + f" ({vessel.share:.0%})" * partly,
-            vessel.coords[len(vessel.coords) // 2, ::-1],
+            vessel.coords[-1 if vessel.label == "vein" else len(vessel.coords) // 3, ::-1],
             xytext=(6, 6),
             textcoords="offset points",
             fontsize="x-small",
