@@ -105,7 +105,7 @@ def test_weights_are_read_again_when_their_file_changes(retina, tmp_path):
 def test_the_disc_holds_still(retina):
     radius = landmarks(retina).disc.radius
     turn = cv2.getRotationMatrix2D((705, 705), 30, 0.5)
-    assert landmarks(retina[:, ::-1].copy()).disc.radius == pytest.approx(radius, rel=0.04)
+    assert landmarks(np.rot90(retina).copy()).disc.radius == pytest.approx(radius, rel=0.005)
     turned = cv2.warpAffine(retina, turn, (1411, 1411))
     assert landmarks(turned).disc.radius == pytest.approx(radius / 2, rel=0.04)
 

@@ -13,6 +13,7 @@ class Design:
     sigma: float = 10 / 540  # of the background blur, over the field: 10 px at DRIVE's size
     widths: tuple[int, ...] = (16, 32, 64, 96, 128, 128)  # channels at 1/2, 1/4, ... of field_px
     path: tuple[int, ...] = (1, 2, 3, 4, 5, 4, 3, 2, 3, 4, 5, 4, 3, 2, 1)  # the levels visited
+    turns: int = 4  # inference averages over 1, 2 or 4 turns of the picture
     outputs: int = 3  # three sigmoids, or the traditional four exclusive classes
 
     @property

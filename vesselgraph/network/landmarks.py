@@ -14,7 +14,7 @@ from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
-_SURE = 0.9
+_CLEAR, _SURE = 0.75, 0.9  # probabilities
 _LEAST_DISC_IN_VIEW = 0.3
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
@@ -52,7 +52,7 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     frame = Frame.around(field, design.field_px, design.margin_px)
     inside = frame.resample(field) > 127
     disc_map, fovea_map, retina_map = run_network(network, frame.resample(pixels), inside)
-    if retina_map[inside].mean() < 0.5:
+    if retina_map[inside].mean() < _CLEAR:
         raise VesselGraphError(
             "the picture is not a retina, or too poor to be recognised as one: "
             "give a fundus photograph or a near-infrared image"
@@ -82,7 +82,7 @@ def _spot(chances: Array, field: Bools, least_in_view: float) -> Disc | None:
     if count == 1:
         return None
     patch = patches == 1 + np.bincount(patches.ravel(), chances.ravel() ** 2)[1:].argmax()
-    if chances[patch].max() < 0.7 or field[patch].mean() < least_in_view:
+    if chances[patch].max() < _CLEAR or field[patch].mean() < least_in_view:
         return None
     # A soft cut at one half gives sub-pixel moments.
     moments = cv2.moments(np.clip((chances - 0.3) / 0.4, 0, 1) * patch)

@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 import torch
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.network.unet import UNet, probabilities
 from vesselgraph.network.weights import WeightsSource, load_network, weights_hash
+from vesselgraph.tracing.pose import Pose
 
 
 def frozen_network(weights: WeightsSource, task: str) -> UNet:
@@ -16,13 +18,18 @@ def frozen_network(weights: WeightsSource, task: str) -> UNet:
 
 
 def run_network(network: UNet, picture: Array, field: Bools) -> Array:
-    """The three probability maps of an 8-bit picture at the network's scale, as 3xHxW float32."""
+    """The three probability maps of an 8-bit picture at the network's scale, as 3xHxW float32.
+
+    The picture is run in a standard pose, so its mirror image gives the mirrored maps.
+    """
+    channels = cv2.split(picture)
+    green = channels[len(channels) // 2]
+    pose = Pose.of(field & (green > green[field].mean()))
     with torch.inference_mode():
-        pictures = (
-            torch.from_numpy(np.atleast_3d(picture)).permute(2, 0, 1)[None].contiguous() / 255
-        )
-        logits = network.logits(pictures, torch.from_numpy(field)[None, None].float())
-        return probabilities(logits.contiguous())[0].numpy()
+        planes = torch.from_numpy(np.stack([pose.apply(each) for each in (*channels, field)]))[None]
+        maps = probabilities(network.logits(planes[:, :-1] / 255, planes[:, -1:].float()))[0]
+    back = Pose(pose.flip_cols, pose.flip_rows, True) if pose.transpose else pose
+    return np.stack([back.apply(plane) for plane in maps.numpy()])
 
 
 @lru_cache(maxsize=6)

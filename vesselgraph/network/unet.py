@@ -54,12 +54,17 @@ class UNet(nn.Module):
 
     @torch.no_grad()
     def logits(self, pictures: Tensor, field: Tensor) -> Tensor:
-        """The output for raw pictures of any size; see `normalise` for the arguments."""
+        """The mean output over `design.turns` turns of raw pictures of any size.
+
+        See `normalise` for the arguments.
+        """
         rows, cols = field.shape[2:]
         padding = (0, -cols % self.design.stride, 0, -rows % self.design.stride)
         inputs = normalise(F.pad(pictures, padding), F.pad(field, padding), self.design)
-        logits: Tensor = self(inputs.expand(-1, 3, -1, -1))[..., :rows, :cols]
-        return logits
+        inputs = inputs.expand(-1, 3, -1, -1)
+        quarters = range(0, 4, 4 // self.design.turns)
+        views = [self(inputs.rot90(k, (2, 3))).rot90(-k, (2, 3)) for k in quarters]
+        return torch.stack([view[..., :rows, :cols] for view in views]).mean(0)
 
     def freeze(self) -> "UNet":
         """Fold batch normalisation into the convolutions, for inference only."""
