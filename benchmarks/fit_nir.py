@@ -13,6 +13,7 @@ import torch
 
 from benchmarks.datasets import Case, cases
 from benchmarks.markdown import percent, print_table
+from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.scene import Scene
 from vesselgraph.labelling.beliefs import DAMPING
@@ -20,7 +21,6 @@ from vesselgraph.labelling.contrast import contrast_features
 from vesselgraph.labelling.links import Links, Weights, find_links, segment_evidence
 from vesselgraph.methods.nir import WEIGHTS, Tracing, carry_over, label_tracings, trace_vessels
 from vesselgraph.metrics import centreline_accuracy, pool
-from vesselgraph.metrics.segmentation import values_at
 
 STEPS = 60
 ROUNDS = 24

@@ -11,11 +11,11 @@ import pandas as pd
 import vesselgraph as vg
 from benchmarks.datasets import Case, cases
 from benchmarks.markdown import percent, print_table
+from vesselgraph.graph.drawing import values_at
 from vesselgraph.imaging.disc import find_disc
 from vesselgraph.imaging.enhance import segment_vessels
 from vesselgraph.labelling.voting import vote_segments
 from vesselgraph.metrics import centreline_accuracy, pool
-from vesselgraph.metrics.segmentation import values_at
 
 VARIANTS = ("default", "paper")
 LANDMARKS = Path(__file__).with_name("ravir_landmarks.csv")

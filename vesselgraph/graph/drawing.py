@@ -28,15 +28,37 @@ def draw_mask(graph: VesselGraph, chosen: Bools) -> Bools:
 
 def draw_segments(graph: VesselGraph, bits: Array) -> Array:
     """A uint8 image in which every segment sets its `bits` over its whole width."""
+    return _draw(graph, bits, highest=False)
+
+
+def draw_highest(graph: VesselGraph, levels: Array) -> Array:
+    """A uint8 image of the highest level among the segments that cover each pixel."""
+    return _draw(graph, levels, highest=True)
+
+
+def values_at(plane: Array, coords: Floats) -> Array:
+    """The nearest pixel of an image to each `(row, col)`."""
+    rows, cols = (
+        np.rint(coords[..., k]).astype(np.int64).clip(0, plane.shape[k] - 1) for k in (0, 1)
+    )
+    values: Array = plane[rows, cols]
+    return values
+
+
+def _draw(graph: VesselGraph, values: Array, *, highest: bool) -> Array:
     canvas = np.zeros(graph.shape, np.uint8)
-    _stroke(canvas, graph.offsets, graph.point_coords, graph.point_widths, bits.astype(np.uint8))
+    geometry = graph.offsets, graph.point_coords, graph.point_widths
+    _stroke(canvas, *geometry, values.astype(np.uint8), highest)
     return canvas
 
 
 @lean_kernel
-def _stroke(canvas: Array, offsets: Ints, coords: Floats, widths: Floats, bits: Array) -> None:
-    for segment in range(len(bits)):
-        if bits[segment] == 0:
+def _stroke(
+    canvas: Array, offsets: Ints, coords: Floats, widths: Floats, values: Array, highest: bool
+) -> None:
+    for segment in range(len(values)):
+        value = values[segment]
+        if value == 0:
             continue
         start, last = offsets[segment], offsets[segment + 1] - 1
         while start < last:
@@ -61,5 +83,6 @@ def _stroke(canvas: Array, offsets: Ints, coords: Floats, widths: Floats, bits: 
                     dy, dx = y - row - along * rise, x - col - along * run
                     radius = near + along * (far - near)
                     if dy * dy + dx * dx <= radius * radius:
-                        canvas[y, x] |= bits[segment]
+                        before = canvas[y, x]
+                        canvas[y, x] = max(before, value) if highest else before | value
             start = stop

@@ -65,12 +65,15 @@ def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
 def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGraph:
     """Join the two segments at each (chosen) node of degree two. A ring keeps one node.
 
-    A joined segment takes the label and named arrays of its longest piece.
+    A joined segment takes the named arrays of its longest piece. Segments of different labels
+    are not joined: each gets a node of its own.
     """
     ends = np.flatnonzero((chosen & (graph.node_degrees == 2))[graph.end_nodes])
     if not len(ends):
         return graph
     one, other = ends[np.argsort(graph.end_nodes[ends], kind="stable")].reshape(-1, 2).T
+    if (unlike := graph.segment_labels[one // 2] != graph.segment_labels[other // 2]).any():
+        graph, one, other = _detach(graph, other[unlike]), one[~unlike], other[~unlike]
     partner = np.full(2 * graph.n_segments, -1)
     partner[one], partner[other] = other, one
     entries, chains = _chain(partner)
@@ -183,6 +186,15 @@ def rescale(
         point_coords=graph.point_coords * scale + origin,
         point_widths=graph.point_widths * scale,
     )
+
+
+def _detach(graph: VesselGraph, ends: Ints) -> VesselGraph:
+    """Move some ends to copies of their nodes, where they continue into nothing."""
+    nodes = graph.end_nodes.copy()
+    copies = _take(graph, "node", np.append(np.arange(graph.n_nodes), nodes[ends]))
+    nodes[ends] = graph.n_nodes + np.arange(len(ends))
+    graph = graph.replace(**copies, segment_nodes=nodes.reshape(-1, 2))
+    return select_continuations(graph, ~np.isin(graph.pair_ends, ends).any(axis=1))
 
 
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:

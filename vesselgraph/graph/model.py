@@ -159,6 +159,11 @@ class VesselGraph:
         return sealed(self.mean_by_segment(self.point_widths))
 
     @cached_property
+    def trunk_width(self) -> float:
+        """The width of the large vessels: a scale that no image size or border changes."""
+        return max(float(np.quantile(self.point_widths, 0.95)), 1.0) if self.n_points else 1.0
+
+    @cached_property
     def segment_trees(self) -> Ints:
         """The tree of each segment: trees follow all continuations."""
         return frozen(components(self.n_segments, self.pair_ends // 2))

@@ -14,7 +14,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.kernel import kernel
 from vesselgraph.labelling.companion import companion_links
 from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs
-from vesselgraph.labelling.zone import require_disc, trunk_width
+from vesselgraph.labelling.zone import require_disc
 
 ROUNDS = 14
 INWARD_COST = 1.7
@@ -71,7 +71,7 @@ def solve_flow(graph: VesselGraph, evidence: Floats, *, companions: bool = True)
 
 def _priors(graph: VesselGraph) -> Floats:
     """The weight of each segment's states, as seen from its target end."""
-    disc, trunk = require_disc(graph), trunk_width(graph)
+    disc, trunk = require_disc(graph), graph.trunk_width
     source, target = disc.distance(graph.node_coords)[graph.segment_nodes.T]
     outward = INWARD_COST * np.tanh((target - source) / (0.75 * disc.diameter))
     by_role = np.zeros((graph.n_segments, 3))

@@ -11,7 +11,7 @@ from vesselgraph.graph.codes import BORDER
 from vesselgraph.graph.components import components, members
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.labelling.zone import require_disc, trunk_width
+from vesselgraph.labelling.zone import require_disc
 from vesselgraph.scorer import probability
 
 # What a segment end does for arteries, or for veins, with both taken to run away from the disc.
@@ -42,7 +42,7 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
     The shapes are (nodes, degree), (patterns, degree) and (nodes, patterns). A tree is entered by
     at most one end, goes on nearly straight, narrows, and starts in the disc or beyond the field.
     """
-    disc, trunk, frames = require_disc(graph), trunk_width(graph), end_frames(graph)
+    disc, trunk, frames = require_disc(graph), graph.trunk_width, end_frames(graph)
     radii = disc.distance(graph.node_coords) / disc.radius
     outside = probability(5 * (radii - DISC_REACH))
     starting = START_IN_DISC + (START_ELSEWHERE - START_IN_DISC) * outside

@@ -8,7 +8,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.labelling.focus import CIRCLES_DD, VOTES, FocusPoints
 from vesselgraph.labelling.voting import elect, label_signs
-from vesselgraph.labelling.zone import find_passages, trunk_width
+from vesselgraph.labelling.zone import find_passages
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.continuations import find_continuations
 
@@ -67,7 +67,7 @@ def _with_overlaps(graph: VesselGraph, chances: Floats) -> VesselGraph:
     """A short overlap of an artery and a vein is a crossing. A long one has no width to measure."""
     both = chances[:, 2] > 0.5
     graph = graph.replace(point_measured=graph.point_measured & ~both[graph.point_segments])
-    short = graph.segment_lengths < LONGEST_CROSSING_TRUNKS * trunk_width(graph)
+    short = graph.segment_lengths < LONGEST_CROSSING_TRUNKS * graph.trunk_width
     return contract_segments(
         graph, both & short & (graph.node_degrees[graph.segment_nodes] > 2).all(1)
     )

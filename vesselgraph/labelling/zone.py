@@ -55,11 +55,6 @@ def find_passages(graph: VesselGraph, radii_dd: Iterable[float]) -> Passages:
     return Passages(points[order], circles, angles[order], following)
 
 
-def trunk_width(graph: VesselGraph) -> float:
-    """The width of the large vessels: a scale that no image size or style of mask changes."""
-    return max(float(np.quantile(graph.point_widths, 0.95)), 1.0) if graph.n_points else 1.0
-
-
 def relative_widths(graph: VesselGraph) -> Floats:
     """Each segment's width over the `trunk_width`."""
-    return graph.segment_widths / trunk_width(graph)
+    return graph.segment_widths / graph.trunk_width

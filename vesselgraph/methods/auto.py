@@ -1,12 +1,11 @@
 """The default method: the network's evidence, reasoned over on the graph."""
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
+from vesselgraph.labelling.inference import trace_corrected
 from vesselgraph.methods.learned import trace_prediction
 from vesselgraph.network.weights import WeightsSource
-from vesselgraph.tracing.maps import trace_maps
 
 
 def auto(
@@ -17,8 +16,5 @@ def auto(
     variant: str = "default",
     weights: WeightsSource | None = None,
 ) -> VesselGraph:
-    return trace_prediction(pixels, scene, _trace, vessels=vessels, weights=weights)
-
-
-def _trace(maps: VesselMaps, scene: Scene) -> VesselGraph:
-    return trace_maps(scene, artery=maps.artery, vein=maps.vein, vessels=maps.vessels)
+    """Correct the network's classes on the graph of its vessels, and trace the result."""
+    return trace_prediction(pixels, scene, trace_corrected, vessels=vessels, weights=weights)

@@ -9,6 +9,7 @@ from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.tracing.maps import trace_centrelines, trace_maps
@@ -33,6 +34,7 @@ def from_masks(
     eye: str | None = None,
     um_per_px: float | None = None,
     repair: bool = True,
+    infer: bool = False,
 ) -> VesselGraph:
     """Trace masks or probability maps, given as arrays or files, into a typed graph.
 
@@ -41,6 +43,7 @@ def from_masks(
     geometry and every label is "unknown". `image` supplies the field of view (unless `fov` does)
     and the quality measures. `repair=False` bridges no gaps and fills no pinholes, so the graph
     has exactly the components and loops of the masks. An empty mask gives an empty graph.
+    `infer=True` treats the classes as evidence, and corrects them as `method="auto"` does.
 
     >>> mask = np.zeros((20, 60), bool)
     >>> mask[8:13, 5:55] = True
@@ -64,8 +67,17 @@ def from_masks(
     maps.pop("fov", None)
     if len({maps[name].dtype for name in maps.keys() - {"vessels"}}) > 1:
         maps = {name: values.astype(np.float32) for name, values in maps.items()}
-    made_by = {"method": "from_masks", "options": {"repair": bool(repair)}, "version": __version__}
-    return trace_maps(scene.replace(provenance=made_by), repair=repair, **maps)
+    options = {"repair": bool(repair), "infer": bool(infer)}
+    made_by = {"method": "from_masks", "options": options, "version": __version__}
+    scene = scene.replace(provenance=made_by)
+    if not infer:
+        return trace_maps(scene, repair=repair, **maps)
+    if artery is None or vein is None or not repair:
+        raise VesselGraphError("infer=True needs both artery= and vein=, and it repairs gaps")
+    from vesselgraph.labelling.inference import trace_corrected
+
+    maps.setdefault("vessels", np.clip(maps["artery"] + maps["vein"], False, True))
+    return trace_corrected(VesselMaps(**maps), scene)
 
 
 def from_skan(skeleton: Any, vessels: MapSource | None = None) -> VesselGraph:

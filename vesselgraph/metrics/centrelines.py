@@ -7,6 +7,7 @@ from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.kernel import kernel
 from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
@@ -17,7 +18,6 @@ from vesselgraph.metrics.segmentation import (
     as_segmentations,
     image_scale,
     layer,
-    values_at,
 )
 
 # In pixels at RITE's size.

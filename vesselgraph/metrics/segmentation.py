@@ -9,6 +9,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
+from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.labels import binarise
@@ -96,14 +97,6 @@ def tolerance(shape: tuple[int, int], tolerance_px: float | None = None) -> floa
 
 def layer(maps: VesselMaps, label: int | None) -> Array:
     return maps.vessels if label is None else maps.artery if label == ARTERY else maps.vein
-
-
-def values_at(image: Array, coords: Floats) -> Array:
-    """The pixel nearest to each `(row, col)`."""
-    rows = np.rint(coords[:, 0]).clip(0, image.shape[0] - 1)
-    cols = np.rint(coords[:, 1]).clip(0, image.shape[1] - 1)
-    values: Array = image.take((rows * image.shape[1] + cols).astype(np.int64))
-    return values
 
 
 def _as_segmentation(side: Scorable) -> Segmentation:

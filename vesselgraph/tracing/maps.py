@@ -4,7 +4,8 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.codes import ARTERY, UNKNOWN, VEIN
-from vesselgraph.graph.editing import concatenate, select_segments
+from vesselgraph.graph.drawing import values_at
+from vesselgraph.graph.editing import concatenate, dissolve_nodes, select_segments
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.tracing.continuations import find_continuations
@@ -33,11 +34,14 @@ def trace_maps(
     vein: Array | None = None,
     vessels: Array | None = None,
     repair: bool = True,
+    reach_widths: float = REACH_WIDTHS,
+    drop_specks: bool = False,
 ) -> VesselGraph:
     """Trace checked maps, all bools or all probabilities: `from_masks` without its input handling.
 
     Arteries and veins are traced apart, so that neighbours never fuse, and cross where their
-    centrelines do. What `vessels` holds beyond them is of unknown class.
+    centrelines do. What `vessels` holds beyond them is of unknown class. `drop_specks`
+    removes the segments with a free end that are shorter than a trunk is wide.
     """
     given = (artery, vein, vessels)
     pose = Pose.of(_solid(next(plane for plane in given if plane is not None)))
@@ -46,9 +50,21 @@ def trace_maps(
     )
     graph = pose.restore(concatenate(layers), scene)
     planar = len(layers) == 1 and not repair
+    shortest_px = graph.trunk_width if drop_specks else 0.0
+    graph = _without_specks(graph, shortest_px)
     if not planar:
-        graph = bridge_gaps(graph, reach_widths=REACH_WIDTHS * repair)
-    return _with_confidence(find_continuations(graph, planar=planar), artery, vein)
+        graph = bridge_gaps(graph, reach_widths=reach_widths * repair)
+    graph = find_continuations(graph, planar=planar)
+    if (pruned := _without_specks(graph, shortest_px)) is not graph:
+        graph = find_continuations(pruned, planar=True)
+    return _with_confidence(graph, artery, vein)
+
+
+def _without_specks(graph: VesselGraph, shortest_px: float) -> VesselGraph:
+    if not shortest_px:
+        return graph
+    free = (graph.node_degrees[graph.segment_nodes] == 1).any(axis=1)
+    return dissolve_nodes(select_segments(graph, ~free | (graph.segment_lengths >= shortest_px)))
 
 
 def _trace_layers(
@@ -110,8 +126,7 @@ def _with_confidence(graph: VesselGraph, artery: Array | None, vein: Array | Non
     confidence = (graph.segment_labels != UNKNOWN).astype(float)
     if artery is None or vein is None or artery.dtype == bool:
         return graph.replace(segment_confidence=confidence)
-    rows, cols = np.clip(np.rint(graph.point_coords), 0, np.subtract(graph.shape, 1)).astype(int).T
-    on_artery, on_vein = artery[rows, cols], vein[rows, cols]
+    on_artery, on_vein = (values_at(plane, graph.point_coords) for plane in (artery, vein))
     share = graph.mean_by_segment((on_artery + 1e-6) / (on_artery + on_vein + 2e-6))
     return graph.replace(
         segment_confidence=confidence * np.where(graph.segment_labels == ARTERY, share, 1 - share),
