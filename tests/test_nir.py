@@ -6,6 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 from synthetic import draw, ray
 
 import vesselgraph as vg
@@ -44,7 +45,7 @@ def assert_near(found, disc, tolerance=0.1):
 
 
 def test_the_default_labels_vessels_in_uneven_light(labels, tmp_path):
-    graph = vg.analyze(photograph(labels), method="nir")
+    graph = vg.analyze(photograph(labels), method="nir", network=False)
     graph.check()
     scores = centreline_accuracy(graph, labels)
     assert scores["centreline_accuracy"] > 0.98
@@ -58,7 +59,7 @@ def test_the_default_labels_vessels_in_uneven_light(labels, tmp_path):
 
 def test_the_paper_works_on_images_as_it_describes_them(labels):
     image = photograph(labels, disc=1.6, light=(140, 140))
-    graph = vg.analyze(image, method="nir", variant="paper")
+    graph = vg.analyze(image, method="nir", network=False, variant="paper")
     graph.check()
     assert_near(graph.disc, DISC)
     assert DISC.distance(graph.point_coords).min() > 1.35 * DISC.radius
@@ -70,7 +71,7 @@ def test_results_are_in_the_pixels_of_a_larger_image_with_a_border(labels):
     def enlarged(values):
         return np.pad(np.kron(values, np.ones((2, 2), values.dtype)), ((90, 0), (30, 50)))
 
-    graph = vg.analyze(enlarged(photograph(labels)), method="nir", um_per_px=6.25)
+    graph = vg.analyze(enlarged(photograph(labels)), method="nir", network=False, um_per_px=6.25)
     scores = centreline_accuracy(graph, vg.VesselMaps(*map(enlarged, vars(labels).values())))
     assert min(scores["centreline_accuracy"], scores["centreline_coverage"]) > 0.9
     assert_near(graph.disc, vg.Disc(2 * DISC.row + 90, 2 * DISC.col + 30, 2 * DISC.radius))
@@ -86,7 +87,7 @@ def test_a_disc_is_found_dark_bright_or_cut_and_not_when_absent(labels):
 
 
 def test_labels_need_no_disc(labels):
-    graph = vg.analyze(photograph(labels)[:, :420], method="nir")
+    graph = vg.analyze(photograph(labels)[:, :420], method="nir", network=False)
     cropped = vg.VesselMaps(*(mask[:, :420] for mask in vars(labels).values()))
     assert graph.disc is None
     assert centreline_accuracy(graph, cropped)["centreline_accuracy"] > 0.95
@@ -105,21 +106,19 @@ def test_given_vessels_and_disc_are_used(labels, variant):
 
 
 def test_weights_are_refused(labels):
-    with pytest.raises(vg.VesselGraphError, match="no network"):
-        vg.analyze(photograph(labels), method="nir", weights="mine.safetensors")
+    with pytest.raises(vg.VesselGraphError, match="no weights"):
+        vg.analyze(photograph(labels), method="nir", network=False, weights="mine.safetensors")
 
 
 def test_a_mask_of_noise_is_refused(labels):
     noise = np.random.default_rng(0).random((768, 768)) > 0.5
     with pytest.raises(vg.VesselGraphError, match="noise"):
-        vg.analyze(photograph(labels), method="nir", vessels=noise)
+        vg.analyze(photograph(labels), method="nir", network=False, vessels=noise)
 
 
 def test_torch_is_never_imported(labels, tmp_path):
     cv2.imwrite(tmp_path / "eye.png", photograph(labels))
-    code = (
-        "import sys, vesselgraph as vg; vg.analyze(sys.argv[1], method='nir'); print(*sys.modules)"
-    )
+    code = "import sys, vesselgraph as vg; vg.analyze(sys.argv[1], method='nir', network=False); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "eye.png"], text=True)
     assert "vesselgraph.methods.nir" in loaded.split()
     assert "torch" not in loaded.split()
@@ -136,3 +135,8 @@ def test_a_real_image_whole_and_cropped(data):
         assert graph.disc.radius == pytest.approx(80, abs=8)
         assert scores["centreline_accuracy"] > 0.7
         assert scores["centreline_coverage"] > 0.6
+
+
+def test_a_picture_that_is_no_retina_is_refused():
+    with pytest.raises(vg.VesselGraphError, match="not a retina"):
+        vg.analyze(skimage.data.coins(), method="nir")

@@ -7,7 +7,7 @@ from vesselgraph.errors import VesselGraphError
 from vesselgraph.version import __version__
 
 if TYPE_CHECKING:
-    from vesselgraph import biomarkers, graph, imaging, labelling, metrics, plot, tracing
+    from vesselgraph import biomarkers, labelling, metrics, tracing
     from vesselgraph.biomarkers import measure
     from vesselgraph.cohort import analyze_cohort
     from vesselgraph.cohort.evaluation import evaluate
@@ -59,13 +59,10 @@ __all__ = [
     "from_masks",
     "from_networkx",
     "from_skan",
-    "graph",
-    "imaging",
     "labelling",
     "load",
     "measure",
     "metrics",
-    "plot",
     "predict_maps",
     "read_image",
     "read_labels",

@@ -13,6 +13,7 @@ from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.biomarkers import formulas, regions
 from vesselgraph.biomarkers.averages import middle_half
 from vesselgraph.biomarkers.circles import CIRCLES, Census, census
+from vesselgraph.biomarkers.quality import label_confidence
 from vesselgraph.biomarkers.registry import PLURALS, Estimate, Unmeasurable, biomarker
 from vesselgraph.biomarkers.survey import FULL_COVERAGE, Survey, shared
 from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
@@ -20,6 +21,7 @@ from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
 READ_CIRCLES = 2 * CIRCLES // 3  # the innermost, where vessels are still trunks
 FEWEST_CIRCLES = CIRCLES // 4
 PLAUSIBLE_AVR = (0.35, 1.3)
+LEAST_CONFIDENCE = 0.7
 DRAWS = 200
 CANDIDATES = 96  # the widest stretches that take part in the draws
 ZONE_NAMES = {"zone_b": "zone B", "zone_c": "zone C"}
@@ -153,7 +155,9 @@ def _noise() -> tuple[Floats, Floats]:
 
 
 def _plausible(survey: Survey, protocol: Protocol, label: int) -> Reading:
-    """A reading, unless the two classes are so unlike that a method must have mistaken them."""
+    """A reading, unless a method's labels are guesses, or so unlike that it mistook them."""
+    if survey.labelled_by_us and (confidence := label_confidence(survey)) < LEAST_CONFIDENCE:
+        raise Unmeasurable(f"the labels are too doubtful: their confidence is {confidence:.2f}")
     reading = read(survey, protocol, label)
     try:
         ratio = read(survey, protocol, ARTERY).value / read(survey, protocol, VEIN).value

@@ -66,12 +66,16 @@ class Survey:
         return eye_side(self.graph)
 
     @property
-    def segmented_by_us(self) -> bool:
-        """Whether a method found the vessels. Those that a user gives are taken at their word."""
+    def labelled_by_us(self) -> bool:
+        """Whether a method told arteries from veins. A user's labels are taken at their word."""
         scene = self.graph.scene
-        given = scene.provenance.get("options", {}).get("given", ())
-        by_user = scene.provenance.get("method") == "from_masks" or "vessels" in given
-        return bool(scene.quality) and not by_user
+        return bool(scene.quality) and scene.provenance.get("method") != "from_masks"
+
+    @property
+    def segmented_by_us(self) -> bool:
+        """Whether a method found the vessels too."""
+        given = self.graph.scene.provenance.get("options", {}).get("given", ())
+        return self.labelled_by_us and "vessels" not in given
 
     def per_px(self, length_unit: str) -> float:
         """The size of a pixel in one unit of length."""

@@ -9,7 +9,7 @@ from vesselgraph.cli.analyze import analyze
 
 
 def demo(out: Annotated[Path, Option(help="Folder for the results.")] = Path("demo")) -> None:
-    """Analyse the public-domain photograph that scikit-image ships. Needs no network."""
+    """Analyse the public-domain photograph that scikit-image ships. Works offline."""
     import csv
 
     import skimage.data

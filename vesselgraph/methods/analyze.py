@@ -12,6 +12,7 @@ from vesselgraph.methods.masks import MapSource, as_map, same_shape
 from vesselgraph.version import __version__
 
 METHODS = ("auto", "multiseg", "nir", "crcfv")
+CLASSICAL = ("nir", "crcfv")
 VARIANTS = ("default", "paper")
 
 
@@ -34,9 +35,11 @@ def analyze(
 
     `method` is "auto", the most accurate, or a paper's: "multiseg", "nir" or "crcfv", where
     `variant="paper"` leaves out our departures. `modality` ("colour" or "grey") is told from the
-    image if left out. `weights` names a file that `train` wrote. With `network=False`,
-    "crcfv" uses the classical segmenter and disc finder, as "nir" always does. Whatever is given
-    of `vessels` (a mask), `disc`, `fov`, `fovea` and `eye` is used instead of being found.
+    image if left out. `weights` names a file that `train` wrote. Whatever is given of `vessels`
+    (a mask), `disc`, `fov`, `fovea` and `eye` is used instead of being found.
+
+    With `network=False`, "nir" and "crcfv" never import torch: "crcfv" uses the classical
+    segmenter and disc finder, and neither checks that the picture shows a retina.
     """
     from vesselgraph.methods.scenes import read_scene
 
@@ -56,7 +59,7 @@ def analyze(
         vessels = vessels > 0.5
     recipe = getattr(import_module(f"vesselgraph.methods.{method}"), method)
     options: dict[str, Any] = {"variant": variant}
-    if method == "crcfv":
+    if method in CLASSICAL:
         options["network"] = network
     graph: VesselGraph = recipe(pixels, scene, vessels=vessels, weights=weights, **options)
     given = {"vessels": vessels, "disc": disc, "fov": fov, "fovea": fovea}
@@ -79,7 +82,7 @@ def check_options(method: str, variant: str, modality: str | None, *, network: b
     ):
         if value not in allowed:
             raise VesselGraphError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
-    if not network and method in ("auto", "multiseg"):
+    if not network and method not in CLASSICAL:
         raise VesselGraphError(f'method "{method}" needs its network; "nir" and "crcfv" do not')
     if method == "auto" and variant == "paper":
         raise VesselGraphError('method "auto" follows no paper: name the method too')

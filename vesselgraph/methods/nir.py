@@ -1,4 +1,4 @@
-"""The near-infrared method: vessels, centrelines, disc, profiles, labels. It uses no network."""
+"""The near-infrared method: vessels, centrelines, disc, profiles, labels."""
 
 import json
 import os
@@ -71,13 +71,19 @@ def nir(
     vessels: Bools | None = None,
     variant: str = "default",
     weights: str | os.PathLike[str] | None = None,
+    network: bool = True,
 ) -> VesselGraph:
     """Label the vessels of a near-infrared image outside the disc.
 
-    Each point's own vote, positive for artery, stays in the point array `vote`.
+    Each point's own vote, positive for artery, stays in the point array `vote`. No network has a
+    part in the result. With `network`, one checks that a picture without a mask shows a retina.
     """
     if weights is not None:
-        raise VesselGraphError('method "nir" uses no network, so it takes no weights')
+        raise VesselGraphError('method "nir" segments without a network, so it takes no weights')
+    if network and vessels is None and scene.field:
+        from vesselgraph.network.landmarks import find_landmarks
+
+        find_landmarks(pixels, scene.field.to_mask())  # ridge filters find "vessels" in anything
     view, grey, disc, graphs = trace_vessels(pixels, scene, vessels=vessels, variant=variant)
     graph = graphs[0]
     if is_paper(variant) or not graph.n_segments:

@@ -1,0 +1,124 @@
+"""Reasoning on the graph, and `analyze` with the bundled networks."""
+
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+from synthetic import draw
+
+import vesselgraph as vg
+from vesselgraph.labelling import marginal_log_odds
+from vesselgraph.metrics import av_accuracy
+
+SHAPE = (240, 320)
+DISC = vg.Disc(120, 30, 25)
+
+
+@pytest.fixture(scope="module")
+def trees():
+    """An artery and a vein that leave the disc, fork, and cross each other twice."""
+    artery = draw(SHAPE, ([(108, 35), (80, 130), (40, 300)], 6), ([(80, 130), (215, 230)], 4))
+    vein = draw(SHAPE, ([(132, 35), (160, 130), (180, 300)], 8), ([(160, 130), (90, 290)], 5))
+    return artery, vein
+
+
+@pytest.fixture(scope="module")
+def retina():
+    return cv2.resize(skimage.data.retina(), (800, 800), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture(scope="module")
+def graph(retina):
+    return vg.analyze(retina, um_per_px=16)
+
+
+def accuracy(graph, artery, vein):
+    scores = av_accuracy(graph, vg.VesselMaps(artery, vein, artery | vein))
+    return scores["av_accuracy_detected"]
+
+
+def test_beliefs_on_a_chain_equal_the_exact_marginals():
+    evidence, couplings = np.array([2.0, -0.5, 0.3]), np.array([1.5, -2.0])
+    states = np.array(np.meshgrid(*[(1, -1)] * 3)).reshape(3, -1).T
+    weights = np.exp((states @ evidence + (states[:, :-1] * states[:, 1:]) @ couplings) / 2)
+    exact = np.log(weights @ (states > 0) / (weights @ (states < 0)))
+    assert marginal_log_odds(evidence, np.array([[0, 1], [1, 2]]), couplings) == pytest.approx(
+        exact
+    )
+
+
+@pytest.mark.parametrize("disc", [DISC, None])
+@pytest.mark.parametrize("soft", [True, False])
+def test_inference_mends_a_wrongly_labelled_stretch(trees, disc, soft):
+    artery, vein = trees
+    wrong = np.zeros(SHAPE, bool)
+    wrong[:85, 200:250] = wrong[190:, :] = True
+    maps = {"artery": np.where(wrong, vein, artery), "vein": np.where(wrong, artery, vein)}
+    if soft:
+        lead = np.where(wrong, 0.6, 0.95)
+        maps = {
+            name: np.maximum(lead * mask, (1 - lead) * (artery | vein))
+            for name, mask in maps.items()
+        }
+    assert accuracy(vg.from_masks(**maps, disc=disc), artery, vein) < 0.93
+    graph = vg.from_masks(**maps, disc=disc, infer=True)
+    graph.check()
+    assert accuracy(graph, artery, vein) > 0.97
+    assert graph.segments.groupby("label").tree.nunique().tolist() == [1, 1]
+
+
+def test_inference_on_nothing_and_without_classes(trees):
+    empty = np.zeros(SHAPE, bool)
+    assert vg.from_masks(artery=empty, vein=empty, disc=DISC, infer=True).n_segments == 0
+    with pytest.raises(vg.VesselGraphError, match="needs both"):
+        vg.from_masks(vessels=trees[0], infer=True)
+
+
+def test_a_photograph_gives_a_rooted_graph_that_measures_the_same_once_saved(graph, tmp_path):
+    graph.check()
+    assert set(graph.segments.label) == {"artery", "vein"}
+    assert {"root", "bifurcation", "crossing"} < set(graph.nodes.kind)
+    assert graph.scene.provenance["method"] == "auto"
+    assert graph.field.contains(graph.point_coords).mean() > 0.99
+    measured = vg.measure(graph)
+    assert 0.5 < measured["avr_arcades"] < 1
+    graph.save(tmp_path / "eye.vgz")
+    np.testing.assert_equal(dict(vg.measure(vg.load(tmp_path / "eye.vgz"))), dict(measured))
+
+
+def test_what_the_user_gives_is_used(retina, graph):
+    vessels = graph.to_masks().vessels & (np.arange(800) < 400)
+    given = vg.analyze(retina, vessels=vessels, disc=vg.Disc(360, 130, 55), eye="right")
+    assert (given.disc, given.scene.eye) == (vg.Disc(360, 130, 55), "right")
+    assert given.point_coords[:, 1].max() < 402
+    assert vessels[given.to_masks().vessels].mean() > 0.9
+
+
+@pytest.mark.parametrize("variant", ["default", "paper"])
+def test_multiseg_agrees_with_the_default_on_most_vessels(retina, graph, variant):
+    other = vg.analyze(retina, method="multiseg", variant=variant)
+    other.check()
+    assert av_accuracy(other, graph)["av_accuracy_detected"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "best"}, "method must be"),
+        ({"variant": "paper"}, "follows no paper"),
+        ({"network": False}, "needs its network"),
+        ({"modality": "x-ray"}, "modality"),
+        ({"vessels": np.zeros((9, 9), bool)}, "shapes differ"),
+        ({"fov": np.ones((9, 9), bool)}, "shapes differ"),
+    ],
+)
+def test_bad_options_name_their_cause(retina, options, cause):
+    with pytest.raises(vg.VesselGraphError, match=cause):
+        vg.analyze(retina, **options)
+
+
+def test_the_default_makes_fewer_errors_than_its_network(data):
+    path = data / "hrf/train/images/13_h.jpg"  # left out of training
+    labels = vg.read_labels(data / "hrf/train/av/13_h.png")
+    ours = av_accuracy(vg.analyze(path), labels)["av_accuracy_detected"]
+    assert ours > max(0.95, av_accuracy(vg.predict_maps(path), labels)["av_accuracy_detected"])
