@@ -2,7 +2,7 @@
 
     python -m benchmarks.losses DATA FOLDER
 
-Trains whichever of the six networks FOLDER lacks (use a GPU), and scores them on `rite/test`.
+Trains whichever of the six networks FOLDER lacks, and scores them on `rite/test`.
 """
 
 import sys
@@ -20,7 +20,7 @@ from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.training import train
 
-RECIPE = Recipe(steps=1500, batch=8, crop_px=384, learning_rate=3e-3, grey_share=0)
+RECIPE = Recipe(steps=800, batch=4, crop_px=192, learning_rate=8e-3, grey_share=0, harsh_share=0)
 SEEDS = (0, 1, 2)
 PAPER = {
     "av_accuracy_all": ("89.24 ± 0.73", "88.78 ± 0.53"),

@@ -82,7 +82,7 @@ def test_preprocessing_is_the_papers_and_ignores_the_surround():
     picture = cv2.GaussianBlur(np.random.default_rng(0).random((512, 512), np.float32), (0, 0), 2)
     picture += np.linspace(0, 0.3, 512, dtype=np.float32)
     field = (np.hypot(*np.indices(picture.shape) - 256) < 240).astype(np.float32)
-    sums = [cv2.GaussianBlur(each, (0, 0), 10 / 540 * 1024) for each in (picture * field, field)]
+    sums = [cv2.GaussianBlur(each, (0, 0), 10 / 540 * 768) for each in (picture * field, field)]
     expected = (picture - sums[0] / sums[1].clip(1e-6))[field > 0]
     tensors = (torch.from_numpy(each)[None, None] for each in (picture + 9 * (1 - field), field))
     found = normalise(*tensors, Design())[0, 0].numpy()

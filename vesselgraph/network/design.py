@@ -8,11 +8,11 @@ class Design:
     """The shape of a U-Net, and the scale and filter of its input."""
 
     task: str = "vessels"  # or "landmarks"
-    field_px: int = 1024  # the field of view is resampled to this many pixels across
+    field_px: int = 768  # the field of view is resampled to this many pixels across
     margin_px: int = 0  # and this much of the surround is kept on each side
     sigma: float = 10 / 540  # of the background blur, over the field: 10 px at DRIVE's size
-    widths: tuple[int, ...] = (16, 32, 64, 96, 128, 128)  # channels at 1/2, 1/4, ... of field_px
-    path: tuple[int, ...] = (1, 2, 3, 4, 5, 4, 3, 2, 3, 4, 5, 4, 3, 2, 1)  # the levels visited
+    widths: tuple[int, ...] = (16, 24, 48, 64, 96)  # channels at 1/2, 1/4, ... of field_px
+    path: tuple[int, ...] = (1, 2, 3, 4, 3, 2, 1)  # the levels visited
     turns: int = 4  # inference averages over 1, 2 or 4 turns of the picture
     outputs: int = 3  # three sigmoids, or the traditional four exclusive classes
 

@@ -13,7 +13,7 @@ class Recipe:
 
     steps: int = 2000
     batch: int = 4
-    crop_px: int = 384
+    crop_px: int = 256
     learning_rate: float = 1e-3
     loss: str = "topological"
     grey_share: float = 0.1
