@@ -118,7 +118,10 @@ def test_a_mask_of_noise_is_refused(labels):
 
 def test_torch_is_never_imported(labels, tmp_path):
     cv2.imwrite(tmp_path / "eye.png", photograph(labels))
-    code = "import sys, vesselgraph as vg; vg.analyze(sys.argv[1], method='nir', network=False); print(*sys.modules)"
+    code = (
+        "import sys, vesselgraph as vg\n"
+        "vg.analyze(sys.argv[1], method='nir', network=False); print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "eye.png"], text=True)
     assert "vesselgraph.methods.nir" in loaded.split()
     assert "torch" not in loaded.split()

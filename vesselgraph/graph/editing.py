@@ -194,7 +194,7 @@ def _detach(graph: VesselGraph, ends: Ints) -> VesselGraph:
     copies = _take(graph, "node", np.append(np.arange(graph.n_nodes), nodes[ends]))
     nodes[ends] = graph.n_nodes + np.arange(len(ends))
     graph = graph.replace(**copies, segment_nodes=nodes.reshape(-1, 2))
-    return select_continuations(graph, ~np.isin(graph.pair_ends, ends).any(axis=1))
+    return select_continuations(graph, np.isin(graph.pair_ends, ends).sum(axis=1) == 0)
 
 
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:

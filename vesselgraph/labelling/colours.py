@@ -111,7 +111,7 @@ def _segment_looks(graph: VesselGraph, pixels: Array) -> tuple[Floats, Floats]:
         np.bincount(graph.point_segments[points], column, graph.n_segments)
         for column in (*looks, None, graph.point_steps[points] * stride / unit)
     )
-    return np.column_stack(sums) / np.maximum(counts, 1)[:, None], lengths
+    return np.column_stack(sums) / np.maximum(counts, 1)[:, None], lengths.astype(np.float64)
 
 
 def _cross_sections(graph: VesselGraph, points: Ints, unit: float) -> Floats:

@@ -68,7 +68,7 @@ def _joined_by_pixels(focus: FocusPoints, mask: Array, margin_dd: float) -> Ints
         window = (mask[corner[0] : stop[0], corner[1] : stop[1]] > 0.5).astype(np.uint8)
         # A smooth centreline can pass just beside a thin vessel's pixels.
         window[tuple((places[near] - corner).T)] = 1
-        rows, cols = np.indices(window.shape, sparse=True)
+        rows, cols = np.ogrid[: window.shape[0], : window.shape[1]]
         window &= np.hypot(rows + corner[0] - place[0], cols + corner[1] - place[1]) <= reach
         pieces = cv2.connectedComponents(window, connectivity=8)[1]
         same = pieces[tuple((places[near] - corner).T)] == pieces[tuple(place - corner)]

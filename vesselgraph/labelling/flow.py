@@ -8,7 +8,7 @@ differ, and where they overlap for a stretch, one segment is both.
 
 import numpy as np
 
-from vesselgraph.arrays import Floats, Ints
+from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.kernel import kernel
@@ -30,7 +30,7 @@ _CLASSES = np.column_stack((_SIGNS > 0, _SIGNS < 0, _SHARED)).astype(np.float64)
 _FROM_OTHER_END = 3 * (-_ARTERY_ROLE % 3) + -_VEIN_ROLE % 3
 
 
-def solve_flow(graph: VesselGraph, evidence: Floats, *, companions: bool = True) -> Floats:
+def solve_flow(graph: VesselGraph, evidence: Array, *, companions: bool = True) -> Floats:
     """For each segment, the probabilities of artery, of vein, and of both overlapping.
 
     `evidence` is each segment's own log odds of artery. The graph needs a disc. With

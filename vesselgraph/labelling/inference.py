@@ -14,13 +14,13 @@ from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.maps import trace_maps
 
-DOUBT = 0.05  # added to both maps: no tool is surer than about 20 to 1
-EVIDENCE = 0.5  # the points of a segment share much of their error
+DOUBT = 0.02  # added to both maps: no tool is surer than about 50 to 1
+EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0
 # Belief propagation is overconfident. These weigh its log odds and the pixel's own.
-GRAPH_WEIGHT = 0.8
-PIXEL_WEIGHT = 0.3
+GRAPH_WEIGHT = 0.7
+PIXEL_WEIGHT = 0.6
 OVERLAP_LOG_ODDS = 0.5
 FAINT_PEAKS = (0.3, 0.7)
 
@@ -53,7 +53,7 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     The vessels are traced without their classes, and `infer_classes` paints its beliefs back. A
     faint ridge counts as a vessel down to half its height. The result holds probabilities.
     """
-    vessels = maps.vessels.astype(np.float32, copy=False)
+    vessels: Array = maps.vessels.astype(np.float32, copy=False)
     side = 2 * max(round(min(maps.shape) / 350), 1) + 1
     peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
     pixels = np.flatnonzero(vessels > 0.02)

@@ -20,7 +20,7 @@ def vote_segments(graph: VesselGraph, point_votes: Array) -> VesselGraph:
     return elect(graph, graph.sum_by_segment(votes), graph.sum_by_segment(np.abs(votes)))
 
 
-def elect(graph: VesselGraph, margins: Floats, turnouts: Floats) -> VesselGraph:
+def elect(graph: VesselGraph, margins: Array, turnouts: Array) -> VesselGraph:
     """Label each segment by its margin of artery over vein votes, out of its turnout."""
     labels = np.select([margins > 0, margins < 0], [ARTERY, VEIN], UNKNOWN)
     shares = 0.5 + 0.5 * np.minimum(np.abs(margins) / np.maximum(turnouts, 1e-300), 1)

@@ -51,7 +51,9 @@ def from_masks(
     [5.0]
     """
     given = {"artery": artery, "vein": vein, "vessels": vessels, "fov": fov}
-    maps = {name: as_map(source, name) for name, source in given.items() if source is not None}
+    maps: dict[str, Any] = {
+        name: as_map(source, name) for name, source in given.items() if source is not None
+    }
     if not maps.keys() - {"fov"}:
         raise VesselGraphError("give at least one of artery=, vein= and vessels=")
     shape = same_shape(maps)

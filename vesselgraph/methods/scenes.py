@@ -23,7 +23,7 @@ def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[
         raise VesselGraphError(
             "this is not a retina: the picture is blank inside its field of view"
         )
-    stated = {
+    stated: dict[str, Any] = {
         "modality": "grey" if pixels.ndim == 2 else "colour",
         "eye": picture.eye,
         "um_per_px": picture.um_per_px,

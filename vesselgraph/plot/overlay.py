@@ -25,17 +25,25 @@ def render_overlay(
     size = [max(round(side * scale), 1) for side in graph.shape[::-1]]
     canvas = np.zeros((size[1], size[0], 3), np.uint8)
     if pixels is not None:
-        shrunk = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else None)
+        shrunk = cv2.resize(
+            pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        )
         canvas[:] = np.atleast_3d(cv2.convertScaleAbs(shrunk, alpha=0.7))
 
     def fixed(coords: Floats) -> Array:
-        scaled = (coords[..., ::-1] + 0.5) * scale - 0.5
-        return np.rint(scaled * 2**_SUBPIXEL_BITS).astype(np.int32)
+        scaled: Floats = (coords[..., ::-1] + 0.5) * scale - 0.5
+        return (scaled * (1 << _SUBPIXEL_BITS)).round().astype(np.int32)
 
     def circle(centre: Floats, radius: float, colour: tuple[int, ...], thickness: int) -> None:
         fixed_radius = round(radius * 2**_SUBPIXEL_BITS)
         cv2.circle(
-            canvas, fixed(centre), fixed_radius, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS
+            canvas,
+            fixed(centre).tolist(),
+            fixed_radius,
+            colour,
+            thickness,
+            cv2.LINE_AA,
+            _SUBPIXEL_BITS,
         )
 
     points = fixed(graph.point_coords)
@@ -63,7 +71,7 @@ def plot_graph(graph: VesselGraph, image: Any = None, *, ax: Any = None) -> Any:
     widths = graph.segment_widths * 400 / max(graph.shape)
     for code, label in enumerate(LABELS):
         if len(chosen := np.flatnonzero(graph.segment_labels == code)):
-            paths = [graph.path(segment)[:, ::-1] for segment in chosen]
+            paths = [graph.path(segment)[:, ::-1] for segment in chosen.tolist()]
             colour = np.divide(LABEL_COLOURS[label], 255)
             ax.add_collection(
                 LineCollection(
