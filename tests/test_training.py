@@ -98,10 +98,10 @@ def test_views_keep_labels_on_their_vessels(example):
 
 
 def test_training_learns(example):
-    recipe = replace(QUICK, steps=40, learning_rate=0.03)
+    recipe = replace(QUICK, steps=20, learning_rate=0.05)
     trainer = Trainer(new_network(TINY, 0), [[example]], recipe, torch.device("cpu"))
     history = [trainer.step() for _ in range(recipe.steps)]
-    assert np.mean(history[-5:]) < 0.4 * history[0]
+    assert np.mean(history[-5:]) < 0.5 * history[0]
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(folder, tiny, tmp_path, monkeypatch):

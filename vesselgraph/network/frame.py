@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
+from vesselgraph.graph.disc import Disc
 from vesselgraph.imaging.field import field_box
 
 
@@ -14,14 +15,17 @@ class Frame:
     """Image `(row, col)` = `origin` + `scale` × working `(row, col)`, between pixel centres."""
 
     box: tuple[slice, slice]
-    scale: float
+    field_px: float
     margin_px: int
 
     @classmethod
     def around(cls, field: Bools, field_px: float, margin_px: int = 0) -> "Frame":
         """The frame in which the longer side of `field` spans `field_px`."""
-        box = field_box(field)
-        return cls(box, max(side.stop - side.start for side in box) / field_px, margin_px)
+        return cls(field_box(field), field_px, margin_px)
+
+    @property
+    def scale(self) -> float:
+        return float(max(side.stop - side.start for side in self.box) / self.field_px)
 
     @property
     def origin(self) -> tuple[float, float]:
@@ -32,6 +36,9 @@ class Frame:
         """Where a working point lies in the image."""
         top, left = self.origin
         return top + self.scale * row, left + self.scale * col
+
+    def locate_disc(self, disc: Disc) -> Disc:
+        return Disc(*self.locate(disc.row, disc.col), disc.radius * self.scale)
 
     def resample(self, pixels: Array) -> Array:
         """An 8-bit picture in this frame. A mask becomes the share covered, of 255."""
@@ -45,7 +52,8 @@ class Frame:
             fy=1 / self.scale,
             interpolation=cv2.INTER_AREA if self.scale > 1 else enlarge,
         )
-        return cv2.copyMakeBorder(resized, *[self.margin_px] * 4, cv2.BORDER_CONSTANT)
+        margin = self.margin_px
+        return cv2.copyMakeBorder(resized, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
 
     def restore(self, plane: Array, shape: tuple[int, int]) -> Array:
         """A working plane at the image's size, zero beyond the field's box."""

@@ -78,14 +78,13 @@ def predict(
     found = find_landmarks(picture, inside)
     maps = run_network(network, picture, inside)
     maps *= inside
-    disc, fovea = found.disc, found.fovea
     return Prediction(
         maps=VesselMaps(*maps),
         picture=picture,
         field=inside,
         frame=frame,
         image_shape=field.shape,
-        disc=disc and Disc(*frame.locate(disc.row, disc.col), disc.radius * frame.scale),
-        fovea=fovea and frame.locate(*fovea),
+        disc=frame.locate_disc(found.disc) if found.disc else None,
+        fovea=frame.locate(*found.fovea) if found.fovea else None,
         weights_hash=weights_hash(weights),
     )

@@ -14,7 +14,7 @@ from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
-_CLEAR, _SURE = 0.75, 0.9  # probabilities
+_DOUBTFUL, _CLEAR, _SURE = 0.25, 0.75, 0.9  # probabilities
 _LEAST_DISC_IN_VIEW = 0.3
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
@@ -47,33 +47,46 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     be ultra-wide.
     """
     require_field(field)
-    network = frozen_network("landmarks", "landmarks")
-    design = network.design
-    frame = Frame.around(field, design.field_px, design.margin_px)
-    inside = frame.resample(field) > 127
-    disc_map, fovea_map, retina_map = run_network(network, frame.resample(pixels), inside)
-    if retina_map[inside].mean() < _CLEAR:
+    frame, inside, (disc_map, fovea_map, retina_map) = _look(pixels, field, zoom=1)
+    disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
+    fovea = _spot(fovea_map, inside, 0.6)
+    retina = retina_map[inside].mean()
+    if disc is None or disc.radius < SMALLEST_DISC * frame.field_px:
+        disc = None  # at most a fragment of a faint disc
+        if retina > _DOUBTFUL:
+            _refuse_ultra_wide(pixels, field)
+    if retina < _CLEAR:
         raise VesselGraphError(
             "the picture is not a retina, or too poor to be recognised as one: "
             "give a fundus photograph or a near-infrared image"
         )
-    disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
-    fovea = _spot(fovea_map, inside, 0.6)
-    if disc and disc.radius < SMALLEST_DISC * design.field_px:
-        if disc_map.max() > _SURE:
-            raise VesselGraphError(
-                f"the picture looks ultra-wide-field: its optic disc spans only "
-                f"{disc.diameter / design.field_px:.1%} of the field. Give a field of 30° to 60°"
-            )
-        disc = None  # a fragment of a faint disc
     if disc and fovea:
         nearest, furthest = _FOVEA_FROM_DISC
         apart = math.dist((disc.row, disc.col), (fovea.row, fovea.col)) / disc.radius
         fovea = fovea if nearest < apart < furthest else None
     return Landmarks(
-        disc and Disc(*frame.locate(disc.row, disc.col), disc.radius * frame.scale),
-        fovea and frame.locate(fovea.row, fovea.col),
+        frame.locate_disc(disc) if disc else None,
+        frame.locate(fovea.row, fovea.col) if fovea else None,
     )
+
+
+def _look(pixels: Array, field: Bools, *, zoom: float) -> tuple[Frame, Bools, Array]:
+    network = frozen_network("landmarks", "landmarks")
+    frame = Frame.around(field, zoom * network.design.field_px, network.design.margin_px)
+    inside = frame.resample(field) > 127
+    return frame, inside, run_network(network, frame.resample(pixels), inside)
+
+
+def _refuse_ultra_wide(pixels: Array, field: Bools) -> None:
+    """Look closer for a disc too small to be seen at the usual scale."""
+    frame, inside, (disc_map, _, retina_map) = _look(pixels, field, zoom=2.4)
+    disc = _spot(disc_map, inside, 1)
+    is_sure = disc_map.max() > _SURE and retina_map[inside].mean() > _CLEAR
+    if disc and is_sure and disc.radius < SMALLEST_DISC * frame.field_px:
+        raise VesselGraphError(
+            f"the picture looks ultra-wide-field: its optic disc spans only "
+            f"{disc.diameter / frame.field_px:.1%} of the field. Give a field of 30° to 60°"
+        )
 
 
 def _spot(chances: Array, field: Bools, least_in_view: float) -> Disc | None:

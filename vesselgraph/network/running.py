@@ -1,6 +1,7 @@
 """Run a stored network on one picture."""
 
 from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,13 +9,13 @@ import torch
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.network.unet import UNet, probabilities
-from vesselgraph.network.weights import WeightsSource, load_network, weights_hash
+from vesselgraph.network.weights import WeightsSource, load_network, weights_hash, weights_path
 from vesselgraph.tracing.pose import Pose
 
 
 def frozen_network(weights: WeightsSource, task: str) -> UNet:
     """A network ready for inference. It is read once, and again if its file changes."""
-    return _cached(weights, task, weights_hash(weights))
+    return _cached(weights_path(weights), task, weights_hash(weights))
 
 
 def run_network(network: UNet, picture: Array, field: Bools) -> Array:
@@ -33,5 +34,5 @@ def run_network(network: UNet, picture: Array, field: Bools) -> Array:
 
 
 @lru_cache(maxsize=6)
-def _cached(weights: WeightsSource, task: str, _hash: str) -> UNet:
+def _cached(weights: Path, task: str, _hash: str) -> UNet:
     return load_network(weights, task).freeze()

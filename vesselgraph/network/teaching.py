@@ -24,7 +24,7 @@ def self_label(planes: Array, teacher: UNet, device: torch.device) -> Array:
     logits = (teacher.logits(pictures, field) + mirrored) / 2
     logits = F.interpolate(logits, stored.shape[2:], mode="bilinear")
     stored[:, TARGETS] = (_SHARPENING * logits).sigmoid()
-    artery, vein, vessels = logits.split(1, 1)
+    artery, vein, vessels = logits.chunk(3, 1)
     is_crossing = torch.minimum(artery, vein) > 0.5
     is_clear = (vessels < -1.5) | is_crossing | ((artery - vein).abs() > _LEAST_CLASS_LOGIT)
     stored[:, WEIGHTS] = stored[:, FIELD] * torch.cat([is_clear, is_clear, vessels.isfinite()], 1)

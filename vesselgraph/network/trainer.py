@@ -35,7 +35,7 @@ class Trainer:
         *,
         compiled: bool = False,
     ) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last).train()
+        self.network = network.to(device).channels_last().train()
         self.sets = [[torch.from_numpy(planes).to(device) for planes in each] for each in sets]
         self.recipe, self.device, self.steps_done = recipe, device, 0
         self._halved = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
@@ -93,8 +93,9 @@ class Trainer:
             raise VesselGraphError(f"cannot read the checkpoint {path}: {advice}") from error
         if saved_run != run:
             raise VesselGraphError(f"{path} is from a run with other data or settings: {advice}")
-        for part, saved in zip((self.network, *self.optimisers), state["parts"], strict=True):
-            part.load_state_dict(saved)
+        self.network.load_state_dict(state["parts"][0])
+        for optimiser, saved in zip(self.optimisers, state["parts"][1:], strict=True):
+            optimiser.load_state_dict(saved)
         self.steps_done = state["steps_done"]
 
 

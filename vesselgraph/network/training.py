@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -58,8 +59,8 @@ def train(
     sets = {}
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for folder, files in pairs.items():
-            examples = pool.map(lambda pair: read_example(*pair, network.design, scheme), files)
-            sets[folder] = list(examples)
+            read = partial(read_example, design=network.design, scheme=scheme)
+            sets[folder] = list(pool.map(read, *zip(*files, strict=True)))
     digest = _digest(sets[folder] for folder in folders)
     for folder in unlabelled:
         sets[folder] = [self_label(planes, network, processor) for planes in sets[folder]]

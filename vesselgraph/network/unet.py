@@ -70,8 +70,13 @@ class UNet(nn.Module):
         """Fold batch normalisation into the convolutions, for inference only."""
         for module in list(self.eval().modules()):
             if isinstance(module, _Conv):
-                module[0], module[1] = fuse_conv_bn_eval(module[0], module[1]), nn.Identity()
-        return self.to(memory_format=torch.channels_last)
+                module[0], module[1] = fuse_conv_bn_eval(*module), nn.Identity()
+        return self.channels_last()
+
+    def channels_last(self) -> "UNet":
+        """Put the kernels in the memory layout that convolves fastest."""
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self
 
 
 def probabilities(logits: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,9 +63,8 @@ def load_network(weights: WeightsSource, task: str = "vessels") -> "UNet":
             header = json.loads(file.metadata()["vesselgraph"])
         if header["version"] > VERSION:
             raise ValueError("a newer release wrote it; upgrade vesselgraph")
-        design = Design(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in header["design"].items()}
-        )
+        design = Design(**header["design"])
+        design = replace(design, widths=tuple(design.widths), path=tuple(design.path))
         if design.task != task:
             raise ValueError(f"it finds {design.task}, not {task}")
         with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers alone
