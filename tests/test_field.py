@@ -51,3 +51,10 @@ def test_a_near_infrared_frame_is_all_field_but_its_caption_bar():
 @pytest.mark.parametrize("level", [0, 128, 255])
 def test_a_blank_picture_has_no_field(shape, level):
     assert not find_field(np.full(shape, level, np.uint8)).any()
+
+
+def test_a_grey_frame_that_fades_is_all_field_but_a_grey_surround_is_not():
+    fading = 150 - 0.5 * np.hypot(*np.indices((400, 400)) - 200)
+    assert find_field(fading.astype(np.uint8)).all()
+    pixels, inside = round_picture()
+    assert overlap(find_field(pixels[..., 1]), inside) > 0.98

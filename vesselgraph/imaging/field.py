@@ -1,5 +1,8 @@
 """The field of view: the part of a picture that shows the retina."""
 
+from collections.abc import Callable
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -8,6 +11,7 @@ from vesselgraph.arrays import Array, Bools
 _SEARCH_PX = 768  # the outline is found on a copy no larger than this
 _DARKEST_WHITE = 235
 _BRIGHTEST_BLACK = 40
+_FLAT = 1  # grey levels
 
 
 def find_field(pixels: Array) -> Bools:
@@ -64,16 +68,22 @@ def _lit(small: Array) -> Bools:
     # The third of four corners: one may hold a caption, or be merely dim.
     black = _corner_levels(brightest)[2]
     has_black_surround = black <= min(_BRIGHTEST_BLACK, centre / 3)
+    if len(channels) == 1:  # a near-infrared frame may fade towards its corners; a surround is flat
+        has_black_surround &= _corner_levels(brightest, _spread)[1] <= _FLAT
     lit: Bools = brightest > (black + max(3, 0.12 * (centre - black)) if has_black_surround else 2)
     if _corner_levels(darkest)[1] >= _DARKEST_WHITE:
         lit &= darkest < _DARKEST_WHITE
     return lit
 
 
-def _corner_levels(plane: Array) -> list[float]:
+def _spread(patch: Array) -> float:
+    return float(np.ptp(np.percentile(patch, (25, 75))))
+
+
+def _corner_levels(plane: Array, measure: Callable[[Array], Any] = np.median) -> list[float]:
     side = max(2, min(plane.shape) // 24)
     ends = slice(None, side), slice(-side, None)
-    return sorted(float(np.median(plane[rows, cols])) for rows in ends for cols in ends)
+    return sorted(float(measure(plane[rows, cols])) for rows in ends for cols in ends)
 
 
 def _largest_hull(lit: Bools) -> Array:

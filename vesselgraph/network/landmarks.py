@@ -53,7 +53,8 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     retina = retina_map[inside].mean()
     if disc is None or disc.radius < SMALLEST_DISC * frame.field_px:
         disc = None  # at most a fragment of a faint disc
-        if retina > _DOUBTFUL:
+        has_ordinary_fovea = fovea is not None and fovea.radius > SMALLEST_DISC * frame.field_px
+        if retina > _DOUBTFUL and not has_ordinary_fovea:
             _refuse_ultra_wide(pixels, field)
     if retina < _CLEAR:
         raise VesselGraphError(
