@@ -80,7 +80,10 @@ def test_paths_agree_with_skan(mask):
         return
     theirs = skan.Skeleton(lines)
     coords, offsets = trace_paths(skeleton_of(lines), Levels.of(lines), prune=False)
-    their_tips = theirs.coordinates[theirs.degrees == 1]
+    # Inside a junction, skan's spanning tree can leave a pixel dangling. That is no tip.
+    their_tips = theirs.coordinates[
+        (theirs.degrees == 1) & (neighbours[*theirs.coordinates.T] == 1)
+    ]
     tips, counts = np.unique(
         coords[[*offsets[:-1], *(offsets[1:] - 1)]], axis=0, return_counts=True
     )

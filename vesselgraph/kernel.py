@@ -29,7 +29,9 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("vesselgraph."):
+        # Other libraries' compilations come here too, and theirs may have no module.
+        module = str(getattr(started.data.get("dispatcher"), "__module__", None))
+        if not self.announced and module.startswith("vesselgraph."):
             self.announced = True
             print("vesselgraph: compiling, once after install (up to 30 s)", file=sys.stderr)
 

@@ -16,9 +16,7 @@ def train(
     ] = "colour",
     steps: Annotated[int, typer.Option(help="Batches to learn from.")] = Recipe.steps,
     batch: Annotated[int, typer.Option(help="Crops in a batch.")] = Recipe.batch,
-    crop_px: Annotated[
-        int, typer.Option(help="A crop's side; the field is 768.")
-    ] = Recipe.crop_px,
+    crop_px: Annotated[int, typer.Option(help="A crop's side; the field is 768.")] = Recipe.crop_px,
     learning_rate: Annotated[float, typer.Option(help="Its peak.")] = Recipe.learning_rate,
     loss: Annotated[str, typer.Option(help=", ".join(LOSSES))] = Recipe.loss,
     grey_share: Annotated[

@@ -14,7 +14,8 @@ from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.maps import trace_maps
 
-DOUBT = 0.02  # added to both maps: no tool is surer than about 50 to 1
+# Added to both maps: no probability is surer than about 50 to 1, and no bare mask than 10 to 1.
+DOUBT, MASK_DOUBT = 0.02, 0.1
 EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0
@@ -94,5 +95,6 @@ def _support(graph: VesselGraph, maps: VesselMaps, pixels: Ints) -> Floats:
 
 
 def _leaning(artery: Array, vein: Array) -> Floats:
-    log_odds: Floats = np.log((artery + DOUBT) / (vein + DOUBT), dtype=np.float64)
+    doubt = MASK_DOUBT if artery.dtype == bool else DOUBT
+    log_odds: Floats = np.log((artery + doubt) / (vein + doubt), dtype=np.float64)
     return log_odds

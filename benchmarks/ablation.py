@@ -1,0 +1,66 @@
+"""What each part of the default method adds: `python -m benchmarks.ablation DATA`."""
+
+import sys
+from unittest.mock import patch
+
+from benchmarks.datasets import cases
+from benchmarks.markdown import number, percent, print_table
+from vesselgraph import metrics
+from vesselgraph.graph.drawing import values_at
+from vesselgraph.graph.editing import rescale
+from vesselgraph.labelling import inference, propagate_labels, vote_segments
+from vesselgraph.methods.learned import working_scene
+from vesselgraph.methods.scenes import read_scene
+from vesselgraph.network.inference import predict
+from vesselgraph.tracing.maps import trace_maps
+
+
+def traced(maps, scene):
+    return trace_maps(scene, **vars(maps))
+
+
+def tree_majority(maps, scene):
+    graph = trace_maps(scene, vessels=maps.vessels)
+    votes = values_at(maps.artery - maps.vein, graph.point_coords)
+    return propagate_labels(vote_segments(graph, votes))
+
+
+def one_graph(maps, scene):
+    with patch.object(inference, "FAINT_PEAKS", (0.5,)):
+        return inference.trace_corrected(maps, scene)
+
+
+STEPS = {
+    "The maps, traced class by class": traced,
+    "Instead: each tree's majority": tree_majority,
+    "Faint ridges, soft links, no specks": lambda m, scene: one_graph(m, scene.replace(disc=None)),
+    "+ flow from the disc": one_graph,
+    "+ a second graph's vote (the default)": inference.trace_corrected,
+}
+
+
+def main(data):
+    scores = {"The maps alone": []} | {step: [] for step in STEPS}
+    for case in cases(data, "rite/test"):
+        pixels, scene = read_scene(case.path, fov=None)
+        found, labels = predict(pixels, scene.field.to_mask(), modality="colour"), case.labels()
+        scores["The maps alone"].append(metrics.av_accuracy(found.to_image(), labels))
+        for step, trace in STEPS.items():
+            graph = trace(found.maps, working_scene(found, found.disc))
+            graph = rescale(graph, found.scale, found.origin, scene)
+            both = metrics.av_accuracy(graph, labels) | metrics.junction_f1(graph, case.junctions())
+            scores[step].append(metrics.Scores(both))
+    rows = [
+        [
+            step,
+            percent(pooled["av_accuracy_detected"], digits=2),
+            percent(pooled["av_coverage"]),
+            number(pooled.get("junction_f1")),
+        ]
+        for step, pooled in zip(scores, map(metrics.pool, scores.values()), strict=True)
+    ]
+    print_table("`rite/test`", ["Step", "A/V detected, %", "Coverage, %", "Junction F1"], rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
