@@ -122,9 +122,11 @@ def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> N
 @lean_kernel
 def _drop_corners(frame: Array, pixels: Ints, stride: int, redundant: Array) -> int:
     """Remove what the parallel passes leave at junctions. The survivors move to the front."""
-    count = 0
-    for pixel in pixels:
-        frame[pixel] = 1 - redundant[neighbour_code(frame, pixel, stride)]
-        pixels[count] = pixel
-        count += frame[pixel]
+    count, before = len(pixels), -1
+    while count != before:  # one removal can make a pixel that was passed already redundant
+        count, before = 0, count
+        for pixel in pixels[:before]:
+            frame[pixel] = 1 - redundant[neighbour_code(frame, pixel, stride)]
+            pixels[count] = pixel
+            count += frame[pixel]
     return count
