@@ -23,7 +23,7 @@ def lean_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the pause, the first time that one of our kernels is not found on disk."""
 
     announced = False

@@ -27,7 +27,7 @@ class Disc:
     def diameter(self) -> float:
         return 2 * self.radius
 
-    def distance(self, coords: NDArray[np.float64]) -> NDArray[np.float64]:
+    def distance(self, coords: NDArray[np.float64 | np.intp]) -> NDArray[np.float64]:
         """Distance in pixels from the centre to each `(row, col)`."""
         distances: NDArray[np.float64] = np.hypot(
             coords[..., 0] - self.row, coords[..., 1] - self.col

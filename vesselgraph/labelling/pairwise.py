@@ -193,7 +193,7 @@ def _nearest_earlier(columns: Floats) -> tuple[Floats, Ints]:
     distances, nearest = np.zeros(count), np.zeros(count, np.int64)
     buffer = np.zeros(count)
     bits = buffer.view(np.int64)
-    first = np.int64(0)  # a literal would compile _fill_row again
+    first = int(nearest[0])  # zero, but a literal would compile _fill_row again
     _fill_row(columns, first, first, buffer)
     for j in range(count):
         distances[0] = max(distances[0], math.sqrt(buffer[j]))

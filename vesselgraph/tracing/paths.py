@@ -24,7 +24,8 @@ def _links() -> Array:
     linked[1::2] &= ~(x[0::2] | np.roll(x[0::2], -1, axis=0))  # no diagonal beside a side step
     linked[0] &= ~(x[6] & x[7])  # a 2×2 block loses its top edge
     linked[4] &= ~(x[6] & x[5])
-    return np.packbits(linked, axis=0, bitorder="little")[0]
+    codes: Array = np.packbits(linked, axis=0, bitorder="little")[0]
+    return codes
 
 
 _LINKS = _links()
