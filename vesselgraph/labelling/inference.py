@@ -21,7 +21,8 @@ REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted
 CONTINUATION_LOG_ODDS = 3.0
 # Belief propagation is overconfident. These weigh its log odds and the pixel's own.
 GRAPH_WEIGHT = 0.7
-PIXEL_WEIGHT = 0.6
+PIXEL_WEIGHT = 0.8
+TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
 OVERLAP_LOG_ODDS = 0.5
 FAINT_PEAKS = (0.3, 0.7)
 
@@ -68,7 +69,8 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     vessels = vessels / np.maximum(peaks, np.float32(np.mean(floors)))
 
     own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
-    leaning = GRAPH_WEIGHT * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
+    trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)
+    leaning = trust * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
     # Where the graph has both classes, only the pixel can say which of them it shows.
     overlap = support.sum(axis=0) > 1.5
     planes = np.zeros((2, vessels.size), np.float32)
@@ -92,6 +94,14 @@ def _support(graph: VesselGraph, maps: VesselMaps, pixels: Ints) -> Floats:
     levels = [np.where(covered, on.take(pixels), cv2.dilate(on, near).take(pixels)) for on in drawn]
     support: Floats = np.divide(levels, 255)
     return support
+
+
+def _clear_of_disc(scene: Scene, pixels: Ints) -> Floats:
+    """Less than 1 around the disc, where vessels pile up and a graph without classes is wrong."""
+    if scene.disc is None:
+        return np.ones(len(pixels))
+    distances = scene.disc.distance(np.column_stack(np.divmod(pixels, scene.shape[1])))
+    return np.interp(distances / scene.disc.radius, TANGLE_RADII, (TRUST_IN_TANGLE, 1))
 
 
 def _leaning(artery: Array, vein: Array) -> Floats:

@@ -15,6 +15,8 @@ from vesselgraph.tracing.repair import REACH_WIDTHS, bridge_gaps
 from vesselgraph.tracing.sampling import Levels
 from vesselgraph.tracing.thinning import thin
 
+RIM_SHARE = 0.007  # of the field's diameter
+
 
 def trace_centrelines(
     centrelines: Bools, vessels: Array, *, scene: Scene | None = None, prune: bool = True
@@ -41,7 +43,8 @@ def trace_maps(
 
     Arteries and veins are traced apart, so that neighbours never fuse, and cross where their
     centrelines do. What `vessels` holds beyond them is of unknown class. `drop_specks`
-    removes the segments with a free end that are shorter than a trunk is wide.
+    removes the segments with a free end that are shorter than a trunk is wide, and those that
+    follow the edge of the field.
     """
     given = (artery, vein, vessels)
     pose = Pose.of(_solid(next(plane for plane in given if plane is not None)))
@@ -51,6 +54,8 @@ def trace_maps(
     graph = pose.restore(concatenate(layers), scene)
     planar = len(layers) == 1 and not repair
     shortest_px = graph.trunk_width if drop_specks else 0.0
+    if drop_specks:
+        graph = _without_rim(graph)
     graph = _without_specks(graph, shortest_px)
     if not planar:
         graph = bridge_gaps(graph, reach_widths=reach_widths * repair)
@@ -65,6 +70,15 @@ def _without_specks(graph: VesselGraph, shortest_px: float) -> VesselGraph:
         return graph
     free = (graph.node_degrees[graph.segment_nodes] == 1).any(axis=1)
     return dissolve_nodes(select_segments(graph, ~free | (graph.segment_lengths >= shortest_px)))
+
+
+def _without_rim(graph: VesselGraph) -> VesselGraph:
+    """The dark edge of a camera's aperture looks like a thin vessel."""
+    if (field := graph.scene.field) is None or field.estimated:
+        return graph
+    around = RIM_SHARE * field.diameter_px * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+    on_rim = ~field.contains(graph.point_coords + around[:, None]).all(axis=0)
+    return dissolve_nodes(select_segments(graph, graph.mean_by_segment(on_rim) < 0.7))
 
 
 def _trace_layers(
