@@ -20,7 +20,7 @@ from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.training import train
 
-RECIPE = Recipe(steps=500, batch=4, crop_px=192, learning_rate=8e-3, grey_share=0, harsh_share=0)
+RECIPE = Recipe(steps=1200, batch=4, crop_px=192, learning_rate=8e-3, grey_share=0, harsh_share=0)
 SEEDS = (0, 1, 2)
 PAPER = {
     "av_accuracy_all": ("89.24 ± 0.73", "88.78 ± 0.53"),

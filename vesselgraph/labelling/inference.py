@@ -14,17 +14,18 @@ from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.maps import trace_maps
 
-# Added to both maps: no probability is surer than about 50 to 1, and no bare mask than 10 to 1.
-DOUBT, MASK_DOUBT = 0.02, 0.1
+# Added to both maps: no probability is surer than about 200 to 1, and no bare mask than 10 to 1.
+DOUBT, MASK_DOUBT = 0.005, 0.1
 EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0
 # Belief propagation is overconfident. These weigh its log odds and the pixel's own.
-GRAPH_WEIGHT = 0.7
+GRAPH_WEIGHT = 0.55
 PIXEL_WEIGHT = 0.8
 TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
 OVERLAP_LOG_ODDS = 0.5
-FAINT_PEAKS = (0.3, 0.7)
+# A ridge is cut at half its height, or at half of these if it is fainter.
+FAINT_PEAKS, KEPT_PEAK = (0.3, 0.7), 0.6
 
 
 def infer_classes(graph: VesselGraph, maps: VesselMaps) -> Floats:
@@ -66,7 +67,7 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
         for floor in floors
     )
     support = np.mean([_support(graph, maps, pixels) for graph in graphs], axis=0) + 1e-3
-    vessels = vessels / np.maximum(peaks, np.float32(np.mean(floors)))
+    vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
 
     own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
     trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)

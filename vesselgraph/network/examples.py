@@ -23,6 +23,7 @@ PICTURE, FIELD, TARGETS, WEIGHTS, CENTRELINES = (
     slice(10, 11),
 )
 OVERSAMPLING = 1.25  # examples are kept finer than the working scale, since turning them blurs
+_LEAST_WIDTH_PX = 1.2  # at the working scale; a finer line would be learnt as a broken one
 
 
 def find_pairs(folder: Path) -> list[tuple[Path, Path | None]]:
@@ -70,8 +71,12 @@ def blank_example(pixels: Array, field: Bools, design: Design) -> tuple[Frame, A
 def _add_labels(planes: Array, maps: VesselMaps, frame: Frame) -> None:
     from skimage.morphology import skeletonize
 
-    planes[TARGETS] = [frame.resample(mask) for mask in (maps.artery, maps.vein, maps.vessels)]
     uncertain = maps.vessels & ~maps.artery & ~maps.vein
+    gain = max(_LEAST_WIDTH_PX * OVERSAMPLING * frame.scale, 1)
+    lines = [frame.resample(skeletonize(mask)) for mask in (maps.artery, maps.vein, uncertain)]
+    lines = [cv2.convertScaleAbs(line, alpha=gain) for line in (*lines[:2], np.max(lines, axis=0))]
+    masks = [frame.resample(mask) for mask in (maps.artery, maps.vein, maps.vessels)]
+    planes[TARGETS], planes[CENTRELINES] = np.maximum(masks, lines), lines[2]
     weights = np.repeat(planes[FIELD], 3, axis=0)
     if uncertain.sum() == maps.vessels.sum():  # a plain vessel mask says nothing of the classes
         weights[:2] = 0
@@ -83,8 +88,6 @@ def _add_labels(planes: Array, maps: VesselMaps, frame: Frame) -> None:
         weights[0, vein & (cv2.dilate(artery.view(np.uint8), reach) > 0)] = 0
         weights[1, artery & (cv2.dilate(vein.view(np.uint8), reach) > 0)] = 0
     planes[WEIGHTS] = weights
-    centrelines = skeletonize(artery) | skeletonize(vein) | skeletonize(vessels) & ~artery & ~vein
-    planes[CENTRELINES] = 255 * centrelines
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_CENTRELINE_WEIGHT = 3.0
+_CENTRELINE_WEIGHT = 2.0
 _CLASS_WEIGHT = 3.0
 
 

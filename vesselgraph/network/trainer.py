@@ -38,7 +38,7 @@ class Trainer:
         self.network = network.to(device).channels_last().train()
         self.sets = [[torch.from_numpy(planes).to(device) for planes in each] for each in sets]
         self.recipe, self.device, self.steps_done = recipe, device, 0
-        self._halved = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self._halved = _has_bfloat16(device)
         first, *kernels, last = (p for p in network.parameters() if p.ndim > 1)
         others = [first, last, *(p for p in network.parameters() if p.ndim == 1)]
         self.optimisers = (
@@ -97,6 +97,14 @@ class Trainer:
         for optimiser, saved in zip(self.optimisers, state["parts"][1:], strict=True):
             optimiser.load_state_dict(saved)
         self.steps_done = state["steps_done"]
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in it: emulated, it is slower than single precision."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(False))
+    known = device.type == "cpu" and hasattr(torch.cpu, "get_capabilities")  # in newer releases
+    return known and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _loss(logits: Tensor, batch: Tensor, name: str) -> Tensor:
