@@ -117,8 +117,11 @@ def test_bad_options_name_their_cause(retina, options, cause):
         vg.analyze(retina, **options)
 
 
-def test_the_default_makes_fewer_errors_than_its_network(data):
+def test_the_default_is_accurate_and_breaks_fewer_trees_than_its_maps(data):
     path = data / "hrf/train/images/13_h.jpg"  # left out of training
     labels = vg.read_labels(data / "hrf/train/av/13_h.png")
-    ours = av_accuracy(vg.analyze(path), labels)["av_accuracy_detected"]
-    assert ours > max(0.95, av_accuracy(vg.predict_maps(path), labels)["av_accuracy_detected"])
+    ours, plain = vg.analyze(path), vg.analyze(path, method="multiseg", weights="colour")
+    assert av_accuracy(ours, labels)["av_accuracy_detected"] > 0.975
+    reference = vg.from_masks(**vars(labels))
+    splits = [vg.metrics.tree_errors(graph, reference)["tree_splits"] for graph in (ours, plain)]
+    assert splits[0] < splits[1]

@@ -14,7 +14,7 @@ from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
-_DOUBTFUL, _CLEAR, _SURE = 0.25, 0.75, 0.9  # probabilities
+_DOUBTFUL, _LIKELY, _CLEAR, _SURE = 0.25, 0.4, 0.75, 0.9  # probabilities
 _LEAST_DISC_IN_VIEW = 0.3
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
@@ -61,10 +61,11 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
             "the picture is not a retina, or too poor to be recognised as one: "
             "give a fundus photograph or a near-infrared image"
         )
-    if disc and fovea:
+    if disc:  # it rules out most of the picture, so a fainter fovea will do
         nearest, furthest = _FOVEA_FROM_DISC
-        apart = math.dist((disc.row, disc.col), (fovea.row, fovea.col)) / disc.radius
-        fovea = fovea if nearest < apart < furthest else None
+        apart = disc.distance(np.dstack(np.indices(inside.shape))) / disc.radius
+        least = _LIKELY if pixels.ndim == 3 else _SURE  # near-infrared images have many dark spots
+        fovea = _spot(fovea_map * ((nearest < apart) & (apart < furthest)), inside, 0.6, least)
     return Landmarks(
         frame.locate_disc(disc) if disc else None,
         frame.locate(fovea.row, fovea.col) if fovea else None,
@@ -90,13 +91,15 @@ def _refuse_ultra_wide(pixels: Array, field: Bools) -> None:
         )
 
 
-def _spot(chances: Array, field: Bools, least_in_view: float) -> Disc | None:
+def _spot(
+    chances: Array, field: Bools, least_in_view: float, least_peak: float = _CLEAR
+) -> Disc | None:
     """The circle for the strongest patch of a map, if it is clear and enough of it is in view."""
     count, patches = cv2.connectedComponents((chances > 0.3).view(np.uint8))
     if count == 1:
         return None
     patch = patches == 1 + np.bincount(patches.ravel(), chances.ravel() ** 2)[1:].argmax()
-    if chances[patch].max() < _CLEAR or field[patch].mean() < least_in_view:
+    if chances[patch].max() < least_peak or field[patch].mean() < least_in_view:
         return None
     # A soft cut at one half gives sub-pixel moments.
     moments = cv2.moments(np.clip((chances - 0.3) / 0.4, 0, 1) * patch)
