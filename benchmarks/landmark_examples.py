@@ -9,7 +9,7 @@ import pandas as pd
 import skimage.data
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.field import field_box, find_field
 from vesselgraph.imaging.images import read_image
 from vesselgraph.network.design import LANDMARKS
 from vesselgraph.network.examples import FIELD, TARGETS, WEIGHTS, blank_example, find_pairs
@@ -33,7 +33,7 @@ def landmark_sets(data: Path) -> list[list[Array]]:
     diabetic = _retinas(data / "idrid/train", idrid)
     return [
         _retinas(data / "rite/train", _table(data / "rite/train/discs.csv")),
-        _retinas(data / "hrf/train", hrf) + _retinas(data / "gave/train", pd.DataFrame())[::2],
+        _retinas(data / "hrf/train", hrf) + _retinas(data / "gave/train", pd.DataFrame()),
         _retinas(data / "ravir/train", ravir) + _retinas(data / "ravir/unlabelled", ravir),
         diabetic,
         diabetic,
@@ -47,14 +47,31 @@ def _table(path: Path) -> pd.DataFrame:
 
 def _retinas(folder: Path, table: pd.DataFrame) -> list[Array]:
     known = table.to_dict("index")
-    return [_retina(path, known.get(path.stem, {})) for path, _ in find_pairs(folder)]
+    random, examples = np.random.default_rng(0), []
+    for path, _ in find_pairs(folder):
+        pixels = read_image(path).pixels
+        field = find_field(pixels)
+        across = max(side.stop - side.start for side in field_box(field))
+        for view in field, field, field & _window(field, random), field & _window(field, random):
+            examples.append(_retina(pixels, view, across, known.get(path.stem, {})))
+    return examples
 
 
-def _retina(path: Path, marks: dict[str, float]) -> Array:
-    pixels = read_image(path).pixels
-    frame, planes = blank_example(pixels, find_field(pixels), LANDMARKS)
+def _window(field: Bools, random: np.random.Generator) -> Bools:
+    """A crop as a user might make it, which can leave out the disc, the fovea or both."""
+    window = np.zeros_like(field)
+    sides = []
+    for side, least in zip(field_box(field), (0.6, 0.35), strict=True):
+        length = int((side.stop - side.start) * random.uniform(least, least + 0.4))
+        start = random.choice([side.start, side.stop - length])
+        sides.append(slice(start, start + length))
+    window[tuple(sides)] = True
+    return window
+
+
+def _retina(pixels: Array, field: Bools, across: int, marks: dict[str, float]) -> Array:
+    frame, planes = blank_example(pixels, field, LANDMARKS)
     rows, cols = np.indices(planes.shape[1:]) * frame.scale + np.reshape(frame.origin, (2, 1, 1))
-    across = max(side.stop - side.start for side in frame.box)
     targets, weights = planes[TARGETS], planes[WEIGHTS]
     targets[2], weights[2] = 255, planes[FIELD][0]
 

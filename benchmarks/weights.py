@@ -28,7 +28,7 @@ MULTISEG = Recipe(600, 3, 384, learning_rate=3e-4, loss="bce3", harsh_share=0.2,
 GREY_TEACHER = replace(COLOUR, steps=2000, learning_rate=2e-3, grey_share=1, seed=7)
 GREY = replace(GREY_TEACHER, batch=3, crop_px=384, learning_rate=1.2e-3, seed=8)
 WITHOUT_GAVE = Recipe(6700, 4, 256, learning_rate=6e-3, grey_share=0.03, harsh_share=0.3, seed=6)
-LANDMARK = Recipe(5000, 6, 256, 4e-3, "bce3", grey_share=0.25, harsh_share=0.5, seed=1)
+LANDMARK = Recipe(6200, 6, 256, 4e-3, "bce3", grey_share=0.25, harsh_share=0.5, seed=1)
 
 
 def main(data: Path, folder: Path, scale: float) -> None:

@@ -14,8 +14,8 @@ from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.maps import trace_maps
 
-# Added to both maps: no probability is surer than about 200 to 1, and no bare mask than 10 to 1.
-DOUBT, MASK_DOUBT = 0.005, 0.1
+# Added to both maps: no probability is surer than about 200 to 1, and no bare mask than 4 to 1.
+DOUBT, MASK_DOUBT = 0.005, 0.3
 EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0

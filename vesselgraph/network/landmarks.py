@@ -14,7 +14,7 @@ from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
-_DOUBTFUL, _LIKELY, _CLEAR, _SURE = 0.25, 0.4, 0.75, 0.9  # probabilities
+_LIKELY, _CLEAR, _SURE = 0.4, 0.75, 0.9  # probabilities
 _LEAST_DISC_IN_VIEW = 0.3
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
@@ -54,18 +54,15 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     if disc is None or disc.radius < SMALLEST_DISC * frame.field_px:
         disc = None  # at most a fragment of a faint disc
         has_ordinary_fovea = fovea is not None and fovea.radius > SMALLEST_DISC * frame.field_px
-        if retina > _DOUBTFUL and not has_ordinary_fovea:
+        if not has_ordinary_fovea:
             _refuse_ultra_wide(pixels, field)
-    if retina < _CLEAR:
+    if retina < _LIKELY:
         raise VesselGraphError(
             "the picture is not a retina, or too poor to be recognised as one: "
             "give a fundus photograph or a near-infrared image"
         )
-    if disc:  # it rules out most of the picture, so a fainter fovea will do
-        nearest, furthest = _FOVEA_FROM_DISC
-        apart = disc.distance(np.dstack(np.indices(inside.shape))) / disc.radius
-        least = _LIKELY if pixels.ndim == 3 else _SURE  # near-infrared images have many dark spots
-        fovea = _spot(fovea_map * ((nearest < apart) & (apart < furthest)), inside, 0.6, least)
+    if disc:
+        fovea = _fovea_beside(disc, fovea_map, inside, is_grey=pixels.ndim == 2)
     return Landmarks(
         frame.locate_disc(disc) if disc else None,
         frame.locate(fovea.row, fovea.col) if fovea else None,
@@ -77,6 +74,18 @@ def _look(pixels: Array, field: Bools, *, zoom: float) -> tuple[Frame, Bools, Ar
     frame = Frame.around(field, zoom * network.design.field_px, network.design.margin_px)
     inside = frame.resample(field) > 127
     return frame, inside, run_network(network, frame.resample(pixels), inside)
+
+
+def _fovea_beside(disc: Disc, chances: Array, field: Bools, *, is_grey: bool) -> Disc | None:
+    """The disc rules out most of the picture, so in colour a fainter fovea will do."""
+    nearest, furthest = _FOVEA_FROM_DISC
+    apart = disc.distance(np.dstack(np.indices(field.shape))) / disc.radius
+    chances = chances * ((nearest < apart) & (apart < furthest))
+    if is_grey:  # near-infrared images have many dark spots
+        return _spot(chances, field, 0.6, _SURE)
+    # One that is out of view leaves a faint spot on the edge.
+    inner = cv2.distanceTransform(field.view(np.uint8), cv2.DIST_L2, 3) > 2 * disc.radius
+    return _spot(chances, field, 0.6) or _spot(chances * inner, field, 0.6, _LIKELY)
 
 
 def _refuse_ultra_wide(pixels: Array, field: Bools) -> None:
