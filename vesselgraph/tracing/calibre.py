@@ -12,7 +12,7 @@ LINES = 4  # across the vessel, in one profile
 SIDE_SAMPLES = 18
 REACH_WIDTHS, REACH_PX = 1.1, 1.5  # from the centreline
 FAINTEST = 0.01  # as a share of the background
-PHOTOGRAPH_SHARE = 0.25
+PHOTOGRAPH_SHARE = 0.5
 # The blur that widens vessels, in wall thicknesses: with this value, blurring a photograph leaves
 # its CRAE about the same. A wall no thicker than pixels make it counts as sharp.
 BLUR_IN_WALLS, SHARP_WALL_PX = 2.5, 1.25
