@@ -9,6 +9,7 @@ import argparse
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -160,6 +161,8 @@ def main():
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--images", type=int, default=30, help="the size of a small cohort")
     arguments = parser.parse_args()
+    # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     data, different = arguments.data.resolve(), False
     for section in arguments.sections or SECTIONS:
         title, measure = SECTIONS[section]
