@@ -79,7 +79,7 @@ def _look(pixels: Array, field: Bools, *, zoom: float) -> tuple[Frame, Bools, Ar
 def _fovea_beside(disc: Disc, chances: Array, field: Bools, *, is_grey: bool) -> Disc | None:
     """The disc rules out most of the picture, so in colour a fainter fovea will do."""
     nearest, furthest = _FOVEA_FROM_DISC
-    apart = disc.distance(np.dstack(np.indices(field.shape))) / disc.radius
+    apart = disc.distance(np.moveaxis(np.indices(field.shape), 0, 2)) / disc.radius
     chances = chances * ((nearest < apart) & (apart < furthest))
     if is_grey:  # near-infrared images have many dark spots
         return _spot(chances, field, 0.6, _SURE)

@@ -77,7 +77,7 @@ def _without_rim(graph: VesselGraph) -> VesselGraph:
     if (field := graph.scene.field) is None or field.estimated:
         return graph
     around = RIM_SHARE * field.diameter_px * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
-    on_rim = ~field.contains(graph.point_coords + around[:, None]).all(axis=0)
+    on_rim = field.contains(graph.point_coords + around[:, None]).sum(axis=0) < len(around)
     return dissolve_nodes(select_segments(graph, graph.mean_by_segment(on_rim) < 0.7))
 
 
