@@ -125,3 +125,16 @@ def test_the_default_is_accurate_and_breaks_fewer_trees_than_its_maps(data):
     reference = vg.from_masks(**vars(labels))
     splits = [vg.metrics.tree_errors(graph, reference)["tree_splits"] for graph in (ours, plain)]
     assert splits[0] < splits[1]
+
+
+def test_the_edge_of_the_aperture_is_no_vessel(trees):
+    artery, vein = (np.pad(mask, 150) for mask in trees)
+    centre = np.reshape(artery.shape, (2, 1, 1)) / 2
+    reach = np.hypot(*((np.indices(artery.shape) - centre) / (centre - 2)))
+    rim = (reach > 0.992) & (reach < 1)
+    plain, cleaned = (
+        vg.from_masks(artery=artery | rim, vein=vein, fov=reach < 1, infer=infer).to_masks().vessels
+        for infer in (False, True)
+    )
+    assert plain[rim].mean() > 0.5 and not cleaned[rim].any()
+    assert cleaned[artery | vein].mean() > 0.9
