@@ -52,8 +52,9 @@ def _retinas(folder: Path, table: pd.DataFrame) -> list[Array]:
         pixels = read_image(path).pixels
         field = find_field(pixels)
         across = max(side.stop - side.start for side in field_box(field))
-        for view in field, field, field & _window(field, random), field & _window(field, random):
-            examples.append(_retina(pixels, view, across, known.get(path.stem, {})))
+        views = field, field & _window(field, random), field & _window(field, random)
+        whole, *crops = (_retina(pixels, view, across, known.get(path.stem, {})) for view in views)
+        examples += [whole, whole, *crops]  # whole views are drawn as often as crops
     return examples
 
 

@@ -97,7 +97,7 @@ def _least_square(distance: float) -> float:
 
 
 @kernel
-def _fill_row(columns: Floats, point: int, start: int, row: Floats) -> None:
+def _fill_row(columns: Floats, point: int | np.int64, start: int | np.int64, row: Floats) -> None:
     """Squared distances from one point to those from `start` on, summed in column order."""
     for k in range(0, len(columns), 3):
         xs, ys, zs = columns[k, start:], columns[k + 1, start:], columns[k + 2, start:]
@@ -193,7 +193,7 @@ def _nearest_earlier(columns: Floats) -> tuple[Floats, Ints]:
     distances, nearest = np.zeros(count), np.zeros(count, np.int64)
     buffer = np.zeros(count)
     bits = buffer.view(np.int64)
-    first = int(nearest[0])  # zero, but a literal would compile _fill_row again
+    first = np.int64(0)  # a literal would compile _fill_row again
     _fill_row(columns, first, first, buffer)
     for j in range(count):
         distances[0] = max(distances[0], math.sqrt(buffer[j]))

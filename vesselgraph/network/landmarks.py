@@ -15,7 +15,7 @@ from vesselgraph.network.running import frozen_network, run_network
 SMALLEST_FIELD_PX = 128
 SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
 _LIKELY, _CLEAR, _SURE = 0.4, 0.75, 0.9  # probabilities
-_LEAST_DISC_IN_VIEW = 0.3
+_LEAST_DISC_IN_VIEW, _LEAST_FOVEA_IN_VIEW = 0.3, 0.6
 _FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
 
 
@@ -49,20 +49,19 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     require_field(field)
     frame, inside, (disc_map, fovea_map, retina_map) = _look(pixels, field, zoom=1)
     disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
-    fovea = _spot(fovea_map, inside, 0.6)
-    retina = retina_map[inside].mean()
     if disc is None or disc.radius < SMALLEST_DISC * frame.field_px:
         disc = None  # at most a fragment of a faint disc
+        fovea = _spot(fovea_map, inside, _LEAST_FOVEA_IN_VIEW)
         has_ordinary_fovea = fovea is not None and fovea.radius > SMALLEST_DISC * frame.field_px
         if not has_ordinary_fovea:
             _refuse_ultra_wide(pixels, field)
-    if retina < _LIKELY:
+    else:
+        fovea = _fovea_beside(disc, fovea_map, inside, is_grey=pixels.ndim == 2)
+    if retina_map[inside].mean() < _LIKELY:
         raise VesselGraphError(
             "the picture is not a retina, or too poor to be recognised as one: "
             "give a fundus photograph or a near-infrared image"
         )
-    if disc:
-        fovea = _fovea_beside(disc, fovea_map, inside, is_grey=pixels.ndim == 2)
     return Landmarks(
         frame.locate_disc(disc) if disc else None,
         frame.locate(fovea.row, fovea.col) if fovea else None,
@@ -82,10 +81,12 @@ def _fovea_beside(disc: Disc, chances: Array, field: Bools, *, is_grey: bool) ->
     apart = disc.distance(np.moveaxis(np.indices(field.shape), 0, 2)) / disc.radius
     chances = chances * ((nearest < apart) & (apart < furthest))
     if is_grey:  # near-infrared images have many dark spots
-        return _spot(chances, field, 0.6, _SURE)
+        return _spot(chances, field, _LEAST_FOVEA_IN_VIEW, _SURE)
+    if clear := _spot(chances, field, _LEAST_FOVEA_IN_VIEW):
+        return clear
     # One that is out of view leaves a faint spot on the edge.
     inner = cv2.distanceTransform(field.view(np.uint8), cv2.DIST_L2, 3) > 2 * disc.radius
-    return _spot(chances, field, 0.6) or _spot(chances * inner, field, 0.6, _LIKELY)
+    return _spot(chances * inner, field, _LEAST_FOVEA_IN_VIEW, _LIKELY)
 
 
 def _refuse_ultra_wide(pixels: Array, field: Bools) -> None:
