@@ -8,11 +8,11 @@ from benchmarks.markdown import number, percent, print_table
 from vesselgraph import metrics
 from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.editing import rescale
-from vesselgraph.labelling import inference, propagate_labels, vote_segments
+from vesselgraph.labelling import correction, propagate_labels, vote_segments
 from vesselgraph.methods.learned import working_scene
 from vesselgraph.methods.scenes import read_scene
-from vesselgraph.network.inference import predict
-from vesselgraph.tracing.maps import trace_maps
+from vesselgraph.network.prediction import predict
+from vesselgraph.tracing.pipeline import trace_maps
 
 
 def traced(maps, scene):
@@ -26,8 +26,8 @@ def tree_majority(maps, scene):
 
 
 def one_graph(maps, scene):
-    with patch.object(inference, "FAINT_PEAKS", (0.5,)):
-        return inference.trace_corrected(maps, scene)
+    with patch.object(correction, "FAINT_PEAKS", (0.5,)):
+        return correction.trace_corrected(maps, scene)
 
 
 STEPS = {
@@ -35,7 +35,7 @@ STEPS = {
     "Instead: each tree's majority": tree_majority,
     "Faint ridges, soft links, no specks": lambda m, scene: one_graph(m, scene.replace(disc=None)),
     "+ flow from the disc": one_graph,
-    "+ a second graph's vote (the default)": inference.trace_corrected,
+    "+ a second graph's vote (the default)": correction.trace_corrected,
 }
 
 

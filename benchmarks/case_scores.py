@@ -10,7 +10,7 @@ import numpy as np
 import vesselgraph as vg
 from benchmarks.datasets import Case
 from vesselgraph import metrics
-from vesselgraph.methods.analyze import check_options
+from vesselgraph.methods.dispatch import check_options
 from vesselgraph.metrics import Scores, Segmentation
 from vesselgraph.metrics.score import ratio
 from vesselgraph.network.weights import weights_path

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from benchmarks.datasets import Case, cases
 from benchmarks.markdown import number, percent, print_table
 from vesselgraph.arrays import Floats
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.labelling.companion import apply_companion_rule
-from vesselgraph.labelling.connectivity import apply_connectivity
-from vesselgraph.labelling.focus import FocusPoints, find_focus_points
-from vesselgraph.labelling.rotary import rotary_cut
-from vesselgraph.labelling.spreading import spread_labels
+from vesselgraph.labelling.colour.companion import apply_companion_rule
+from vesselgraph.labelling.colour.connectivity import apply_connectivity
+from vesselgraph.labelling.colour.focus_points import FocusPoints, find_focus_points
+from vesselgraph.labelling.colour.rotary import rotary_cut
+from vesselgraph.labelling.colour.spreading import spread_labels
 from vesselgraph.methods.crcfv import trace_vessels
 from vesselgraph.methods.scenes import read_scene
 from vesselgraph.metrics.downstream import agreement

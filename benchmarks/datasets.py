@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.images import SUFFIXES, read_image
 from vesselgraph.imaging.labels import read_labels, read_mask
 from vesselgraph.methods.masks import from_masks

@@ -18,7 +18,7 @@ from vesselgraph.metrics import pixel_scores, pool
 from vesselgraph.metrics.comparison import topology_scores
 from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.network.recipe import Recipe
-from vesselgraph.network.training import train
+from vesselgraph.network.training.run import train
 
 RECIPE = Recipe(steps=1200, batch=4, crop_px=192, learning_rate=8e-3, grey_share=0, harsh_share=0)
 SEEDS = (0, 1, 2)

@@ -15,9 +15,9 @@ import vesselgraph as vg
 from benchmarks.datasets import Case, cases
 from benchmarks.markdown import number, percent, print_table
 from vesselgraph.arrays import Array
-from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.aperture import find_field
 from vesselgraph.metrics import pixel_scores, pool
-from vesselgraph.network.inference import predict
+from vesselgraph.network.prediction import predict
 
 RUNS = (  # split, modality, weights
     ("rite/test", "colour", "colour"),

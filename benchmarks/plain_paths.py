@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from vesselgraph.arrays import Floats
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics.paths import CONTROL_POINTS, spread
+from vesselgraph.metrics.route_scores import CONTROL_POINTS, spread
 from vesselgraph.metrics.segmentation import CLASSES, tolerance
 
 Place = tuple[int, float]  # a segment, and the distance along it

@@ -3,8 +3,8 @@
 import numpy as np
 from synthetic import exact_graph, line, ray
 
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.optic_disc import Disc
 
 SHAPE = (800, 800)
 CENTRE = (400.0, 400.0)

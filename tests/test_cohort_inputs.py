@@ -3,7 +3,7 @@ import pytest
 from vesselgraph.cohort.inputs import Inputs
 from vesselgraph.cohort.manifest import read_manifest
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 
 CLEAN = """id,image,um_per_px,eye,disc_row,disc_col,disc_radius,note
 007,é/a b.png,6.5,left,10.5,20,5,x

@@ -11,8 +11,8 @@ from cohorts import work_in_process, write_labels
 from PIL import Image
 
 import vesselgraph as vg
-from vesselgraph.cohort.report import SHOWN, write_report
 from vesselgraph.plot.overlay import LABEL_COLOURS
+from vesselgraph.review.report import SHOWN, write_report
 
 HOSTILE = "<img src=x onerror=alert(1)> #50%?.png"
 

@@ -5,10 +5,10 @@ from retinas import ARTERIES, CENTRE, DISC, SHAPE, VEINS, fork, retina, spoke, s
 from synthetic import draw, line, ray
 
 from vesselgraph.biomarkers import avr_vessels, knudtson, measure, parr_hubbard
-from vesselgraph.biomarkers.quality import LIMITS
+from vesselgraph.biomarkers.measures.grading import LIMITS
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.methods.masks import from_masks
 
 CRAE, CRVE = knudtson(ARTERIES, "artery"), knudtson(VEINS, "vein")

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import vesselgraph as vg
 from vesselgraph.cli import app
-from vesselgraph.cohort.evaluation import evaluate
+from vesselgraph.evaluation.folders import evaluate
 from vesselgraph.plot.difference import plot_difference
 
 SHAPE, DISC = (260, 260), vg.Disc(130, 130, 30)

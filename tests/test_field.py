@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import skimage.data
 
-from vesselgraph.imaging.field import field_box, find_field
+from vesselgraph.imaging.aperture import field_box, find_field
 
 
 def round_picture(side=600, surround=6):

@@ -9,12 +9,12 @@ import skimage.data
 import torch
 
 import vesselgraph as vg
-from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.aperture import find_field
+from vesselgraph.imaging.frame import Frame
 from vesselgraph.network.design import Design
-from vesselgraph.network.frame import Frame
-from vesselgraph.network.inference import predict
 from vesselgraph.network.landmarks import find_landmarks
-from vesselgraph.network.training import new_network
+from vesselgraph.network.prediction import predict
+from vesselgraph.network.training.run import new_network
 from vesselgraph.network.weights import BUNDLED, save_network, weights_path
 
 # Model-labelled on scikit-image's photograph.

@@ -13,8 +13,8 @@ from scipy import ndimage
 from vesselgraph import biomarkers
 from vesselgraph.biomarkers import REGIONS, data_dictionary, measure
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.files import load
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.methods.masks import from_masks
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vesselgraph.clustering import pairwise
+from vesselgraph.clustering.density import density_peaks
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.labelling import pairwise
-from vesselgraph.labelling.peaks import density_peaks
 
 
 def distance_matrix(points):

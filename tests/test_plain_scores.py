@@ -14,7 +14,7 @@ from benchmarks import damage, plain_paths
 from benchmarks.datasets import cases
 from benchmarks.plain_paths import PlainGraph
 from vesselgraph import metrics
-from vesselgraph.metrics.paths import TOPO_RADIUS, TOPO_SEEDS, spread
+from vesselgraph.metrics.route_scores import TOPO_RADIUS, TOPO_SEEDS, spread
 
 
 @pytest.fixture(scope="module", params=range(2))

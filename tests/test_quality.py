@@ -5,8 +5,8 @@ from pytest import approx
 from skimage.data import retina
 
 from benchmarks.datasets import cases
-from vesselgraph.biomarkers.quality import LIMITS
-from vesselgraph.imaging.field import find_field
+from vesselgraph.biomarkers.measures.grading import LIMITS
+from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.quality import image_quality
 
 

@@ -69,7 +69,7 @@ def test_any_masks_give_a_valid_graph_whose_trees_have_one_class(mask, repair, w
 @given(random_masks())
 def test_paths_agree_with_skan(mask):
     skan = pytest.importorskip("skan")
-    from vesselgraph.tracing.paths import trace_paths
+    from vesselgraph.tracing.pixel_paths import trace_paths
     from vesselgraph.tracing.sampling import Levels
     from vesselgraph.tracing.thinning import skeleton_of
 

@@ -12,14 +12,15 @@ from typer.testing import CliRunner
 
 from vesselgraph.cli import app
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.network import losses, training
-from vesselgraph.network.augmentation import Dice, random_views
+from vesselgraph.network import losses
 from vesselgraph.network.design import Design
-from vesselgraph.network.examples import PICTURE, TARGETS, WEIGHTS, read_example
 from vesselgraph.network.preprocessing import normalise
 from vesselgraph.network.recipe import Recipe
-from vesselgraph.network.trainer import Trainer
-from vesselgraph.network.training import new_network, train
+from vesselgraph.network.training import run as training
+from vesselgraph.network.training.augmentation import Dice, random_views
+from vesselgraph.network.training.examples import PICTURE, TARGETS, WEIGHTS, read_example
+from vesselgraph.network.training.run import new_network, train
+from vesselgraph.network.training.trainer import Trainer
 from vesselgraph.network.weights import load_network, save_network
 
 TINY = Design(field_px=128, widths=(8, 8), path=(1,))

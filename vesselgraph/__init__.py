@@ -10,39 +10,39 @@ if TYPE_CHECKING:
     from vesselgraph import biomarkers, labelling, metrics, tracing
     from vesselgraph.biomarkers import measure
     from vesselgraph.cohort import analyze_cohort
-    from vesselgraph.cohort.evaluation import evaluate
-    from vesselgraph.graph.disc import Disc
+    from vesselgraph.evaluation.folders import evaluate
     from vesselgraph.graph.export import from_networkx
     from vesselgraph.graph.files import load
     from vesselgraph.graph.maps import VesselMaps
     from vesselgraph.graph.model import VesselGraph
+    from vesselgraph.graph.optic_disc import Disc
     from vesselgraph.imaging.images import read_image
     from vesselgraph.imaging.labels import read_labels, read_maps
-    from vesselgraph.methods.analyze import analyze
+    from vesselgraph.methods.dispatch import analyze
     from vesselgraph.methods.masks import from_masks, from_skan
     from vesselgraph.metrics import compare
-    from vesselgraph.network.inference import predict_maps
-    from vesselgraph.network.training import train
+    from vesselgraph.network.prediction import predict_maps
+    from vesselgraph.network.training.run import train
 
 # Each name is imported on first use, so that work on masks never pays for torch or pandas.
 _HOMES = {
-    "Disc": "graph.disc",
+    "Disc": "graph.optic_disc",
     "VesselGraph": "graph.model",
     "VesselMaps": "graph.maps",
-    "analyze": "methods.analyze",
+    "analyze": "methods.dispatch",
     "analyze_cohort": "cohort",
     "compare": "metrics",
-    "evaluate": "cohort.evaluation",
+    "evaluate": "evaluation.folders",
     "from_masks": "methods.masks",
     "from_networkx": "graph.export",
     "from_skan": "methods.masks",
     "load": "graph.files",
     "measure": "biomarkers",
-    "predict_maps": "network.inference",
+    "predict_maps": "network.prediction",
     "read_image": "imaging.images",
     "read_labels": "imaging.labels",
     "read_maps": "imaging.labels",
-    "train": "network.training",
+    "train": "network.training.run",
 }
 
 __all__ = [

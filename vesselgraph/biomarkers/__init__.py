@@ -1,11 +1,11 @@
 """From a graph to numbers (docs/biomarkers.md)."""
 
+from vesselgraph.biomarkers.element_tables import junction_table, segment_table, vessel_table
 from vesselgraph.biomarkers.formulas import knudtson, parr_hubbard
 from vesselgraph.biomarkers.regions import REGIONS
 from vesselgraph.biomarkers.registry import DEFINITIONS_VERSION, Column
 from vesselgraph.biomarkers.results import Measurements, data_dictionary, measure
 from vesselgraph.biomarkers.selection import AvrVessel, avr_vessels
-from vesselgraph.biomarkers.tables import junction_table, segment_table, vessel_table
 
 __all__ = [
     "DEFINITIONS_VERSION",

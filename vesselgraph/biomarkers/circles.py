@@ -13,8 +13,8 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.regions import ZONES
-from vesselgraph.biomarkers.routes import Routes
 from vesselgraph.biomarkers.survey import Survey, shared
+from vesselgraph.graph.routes import Routes
 
 CIRCLES = 48
 MARGIN_DD = 0.15  # a vessel that leaves the zone by less than this, and returns, is counted once

@@ -10,7 +10,7 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.averages import ratio
-from vesselgraph.biomarkers.routes import Routes
+from vesselgraph.graph.routes import Routes
 
 SAMPLES_PER_WIDTH = 2
 FINEST_SCALE = 1 / 200  # of the field: thinner vessels are read as if they were this wide

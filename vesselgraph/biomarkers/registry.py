@@ -72,6 +72,14 @@ class Biomarker:
 
 
 REGISTRY: list[Biomarker] = []
+_GROUP_OF_MODULE = {
+    "anatomy": "landmarks",
+    "av_crossings": "crossings",
+    "grading": "quality",
+    "spread": "network",
+    "tortuosity": "shape",
+    "widths": "calibre",
+}
 
 
 def biomarker(
@@ -89,7 +97,8 @@ def biomarker(
 
     def register(function: Function) -> Function:
         text = " ".join((definition or inspect.getdoc(function) or "").split())
-        group = function.__module__.rpartition(".")[2]
+        module = function.__module__.rpartition(".")[2]
+        group = _GROUP_OF_MODULE.get(module, module)
         entry = (name or function.__name__, unit, text, group, function, labels, regional)
         REGISTRY.append(Biomarker(*entry))  # type: ignore[arg-type]
         return function

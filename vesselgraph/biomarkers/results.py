@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import cache
 
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers import (  # noqa: F401 (importing a module registers its biomarkers)
+from vesselgraph.biomarkers.measures import (  # noqa: F401 (importing registers them)
+    anatomy,
+    av_crossings,
     branching,
-    calibre,
-    crossings,
     equivalents,
-    landmarks,
-    network,
-    quality,
-    shape,
+    grading,
+    spread,
+    tortuosity,
+    widths,
 )
 from vesselgraph.biomarkers.registry import (
     ALL,
@@ -169,7 +169,7 @@ def _fault(survey: Survey, label: int) -> str | None:
     if label != ALL:
         present = (survey.graph.segment_labels == label).any()
         return _fault(survey, ALL) or (None if present else f"the graph has no {PLURALS[label]}")
-    if fault := quality.why_ungradable(survey):
+    if fault := grading.why_ungradable(survey):
         return fault
     try:
         if not survey.whole_field and not survey.area.area_px:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.circles import census
-from vesselgraph.biomarkers.equivalents import PROTOCOLS, read
+from vesselgraph.biomarkers.measures.equivalents import PROTOCOLS, read
 from vesselgraph.biomarkers.registry import BY_CLASS, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
 from vesselgraph.errors import VesselGraphError

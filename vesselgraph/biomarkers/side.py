@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 
 CLEAR_LEAN = 0.08
 

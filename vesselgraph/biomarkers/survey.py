@@ -12,12 +12,12 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.registry import ALL, Unmeasurable
-from vesselgraph.biomarkers.routes import Routes
 from vesselgraph.biomarkers.side import eye_side
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.graph.routes import Routes
 
 FULL_COVERAGE = 0.9
 SPUR = 1 / 100  # of the field's diameter: whether a shorter twig is traced depends on the pixels

@@ -43,14 +43,14 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from vesselgraph.cohort import evaluation
     from vesselgraph.cohort.jobs import printable
+    from vesselgraph.evaluation import folders
 
     if plots and out is None:
         raise VesselGraphError("--plots needs --out")
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
-    result = evaluation.evaluate(
+    result = folders.evaluate(
         predicted,
         reference,
         fov=fov,

@@ -31,10 +31,10 @@ def train(
     compiled: Annotated[bool, typer.Option("--compile", help="Faster on long GPU runs.")] = False,
 ) -> None:
     """Train the vessel network on your own labels. Run the same command again to resume."""
-    from vesselgraph.network import training
+    from vesselgraph.network.training import run
 
     recipe = Recipe(steps, batch, crop_px, learning_rate, loss, grey_share, harsh_share, seed)
-    training.train(
+    run.train(
         data,
         out,
         start=None if start == "scratch" else start,

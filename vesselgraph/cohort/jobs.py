@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 
 # What a file can be to a job. These are the manifest's column names too.
 VESSEL_ROLES = ("labels", "artery", "vein", "vessels")

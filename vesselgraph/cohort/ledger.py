@@ -20,7 +20,7 @@ from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import OK, Row
 from vesselgraph.cohort.jobs import Job, printable
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vesselgraph.cohort.jobs import ROLES, VESSEL_ROLES, Job
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -8,7 +8,7 @@ from vesselgraph.cohort.layout import EXPORTS
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.labels import SCHEMES
-from vesselgraph.methods.analyze import check_options
+from vesselgraph.methods.dispatch import check_options
 from vesselgraph.network.weights import BUNDLED, weights_hash, weights_path
 from vesselgraph.version import __version__
 

@@ -143,8 +143,8 @@ def _work(
 
 
 def _publish(ledger: Ledger, run: Mapping[str, Any]) -> None:
-    from vesselgraph.cohort.report import write_report
-    from vesselgraph.cohort.tables import write_tables
+    from vesselgraph.cohort.writing import write_tables
+    from vesselgraph.review.report import write_report
 
     columns, names = table_columns(name for job in ledger.jobs() for name in job.columns)
 

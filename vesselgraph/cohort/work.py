@@ -15,19 +15,19 @@ from vesselgraph.biomarkers import measure
 from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Row, measured_row
 from vesselgraph.cohort.jobs import Job, printable
-from vesselgraph.cohort.layers import draw_layers
 from vesselgraph.cohort.options import Options
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.graphml import write_graphml
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.swc import write_swc
-from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.images import read_image
 from vesselgraph.imaging.labels import read_maps, read_mask
-from vesselgraph.methods.analyze import analyze
+from vesselgraph.methods.dispatch import analyze
 from vesselgraph.methods.masks import as_map, from_masks, same_shape
 from vesselgraph.plot.overlay import render_overlay
+from vesselgraph.review.drawn_layers import draw_layers
 
 _PICTURE_SIDE = 1200
 _METHOD_OPTIONS = ("method", "variant", "modality", "weights", "network")

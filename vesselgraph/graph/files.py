@@ -14,9 +14,9 @@ import numpy as np
 from vesselgraph.arrays import Array
 from vesselgraph.atomic import atomic_path
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.invariants import check_arrays
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
 

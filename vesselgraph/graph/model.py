@@ -16,9 +16,9 @@ from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph import drawing, export, files, invariants, tables
 from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN
 from vesselgraph.graph.components import components
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.polylines import step_lengths
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen, sealed

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.optic_disc import Disc
 
 EYES = ("left", "right")
 MODALITIES = ("colour", "grey")

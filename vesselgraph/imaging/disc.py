@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.graph.disc import Disc
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.creases import canny_edges, gradient_directions
 from vesselgraph.imaging.enhance import log_brightness, segment_vessels
 from vesselgraph.imaging.view import (

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.imaging.field import field_box
+from vesselgraph.imaging.aperture import field_box
 
 FIELD_PX = 448  # every image is judged with its field at this size
 VESSEL_SHARE = 0.04  # the darkest ridges, which are the main vessels

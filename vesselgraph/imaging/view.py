@@ -7,8 +7,8 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
-from vesselgraph.imaging.field import field_box, find_field
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.imaging.aperture import field_box, find_field
 
 PAPER_SIDE_PX = 496
 WORKING_SIDE_PX = 768

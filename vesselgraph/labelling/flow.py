@@ -12,7 +12,7 @@ from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.kernel import kernel
-from vesselgraph.labelling.companion import companion_links
+from vesselgraph.labelling.colour.companion import companion_links
 from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs
 from vesselgraph.labelling.zone import require_disc
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 
 
 class Passages(NamedTuple):

@@ -3,7 +3,7 @@
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
-from vesselgraph.labelling.inference import trace_corrected
+from vesselgraph.labelling.correction import trace_corrected
 from vesselgraph.methods.learned import trace_prediction
 from vesselgraph.network.weights import WeightsSource
 

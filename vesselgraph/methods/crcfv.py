@@ -8,13 +8,13 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.disc import find_disc
 from vesselgraph.imaging.enhance import segment_vessels
-from vesselgraph.labelling.companion import apply_companion_rule
-from vesselgraph.labelling.connectivity import apply_connectivity
-from vesselgraph.labelling.focus import find_focus_points
-from vesselgraph.labelling.rotary import rotary_cut
-from vesselgraph.labelling.spreading import spread_labels
+from vesselgraph.labelling.colour.companion import apply_companion_rule
+from vesselgraph.labelling.colour.connectivity import apply_connectivity
+from vesselgraph.labelling.colour.focus_points import find_focus_points
+from vesselgraph.labelling.colour.rotary import rotary_cut
+from vesselgraph.labelling.colour.spreading import spread_labels
 from vesselgraph.tracing.calibre import measure_widths
-from vesselgraph.tracing.maps import trace_maps
+from vesselgraph.tracing.pipeline import trace_maps
 
 Weights = str | os.PathLike[str] | None
 

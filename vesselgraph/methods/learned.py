@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.editing import rescale
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
-from vesselgraph.network.inference import Prediction, predict
+from vesselgraph.network.prediction import Prediction, predict
 from vesselgraph.network.weights import WeightsSource
 from vesselgraph.tracing.calibre import measure_widths
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
-from vesselgraph.tracing.maps import trace_centrelines, trace_maps
+from vesselgraph.tracing.pipeline import trace_centrelines, trace_maps
 from vesselgraph.version import __version__
 
 MapSource = Array | str | os.PathLike[str]
@@ -76,7 +76,7 @@ def from_masks(
         return trace_maps(scene, repair=repair, **maps)
     if artery is None or vein is None or not repair:
         raise VesselGraphError("infer=True needs both artery= and vein=, and it repairs gaps")
-    from vesselgraph.labelling.inference import trace_corrected
+    from vesselgraph.labelling.correction import trace_corrected
 
     maps.setdefault("vessels", np.clip(maps["artery"] + maps["vein"], False, True))
     return trace_corrected(VesselMaps(**maps), scene)

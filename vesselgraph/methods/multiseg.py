@@ -8,7 +8,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 from vesselgraph.methods.learned import trace_prediction
 from vesselgraph.network.weights import WeightsSource
-from vesselgraph.tracing.maps import trace_maps
+from vesselgraph.tracing.pipeline import trace_maps
 
 
 def multiseg(

@@ -10,9 +10,9 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
 from vesselgraph.graph.editing import rescale
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.creases import find_creases
 from vesselgraph.imaging.disc import find_disc, remove_disc
@@ -39,7 +39,7 @@ from vesselgraph.labelling.propagation import propagate_labels
 from vesselgraph.labelling.voting import elect, vote_segments
 from vesselgraph.tracing.continuations import find_continuations
 from vesselgraph.tracing.faint import drop_faint_segments
-from vesselgraph.tracing.maps import trace_centrelines
+from vesselgraph.tracing.pipeline import trace_centrelines
 from vesselgraph.tracing.repair import repair_junctions
 from vesselgraph.tracing.snakes import fit_snakes
 

@@ -6,7 +6,7 @@ from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.scene import Scene
-from vesselgraph.imaging.field import find_field
+from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.images import ImageSource, read_image
 from vesselgraph.imaging.quality import image_quality
 

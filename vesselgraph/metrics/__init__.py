@@ -1,6 +1,6 @@
 """Two graphs, or two sets of maps, to scores."""
 
-from vesselgraph.metrics.centrelines import calibration_error, centreline_accuracy, cldice
+from vesselgraph.metrics.centreline_scores import calibration_error, centreline_accuracy, cldice
 from vesselgraph.metrics.comparison import compare, topology_scores
 from vesselgraph.metrics.connections import (
     betti_errors,
@@ -9,9 +9,9 @@ from vesselgraph.metrics.connections import (
     tree_errors,
 )
 from vesselgraph.metrics.downstream import agreement, biomarker_agreement
-from vesselgraph.metrics.junctions import junction_f1
-from vesselgraph.metrics.paths import path_scores, topo
+from vesselgraph.metrics.junction_scores import junction_f1
 from vesselgraph.metrics.pixels import areas_under_curves, av_accuracy, overlap, pixel_scores
+from vesselgraph.metrics.route_scores import path_scores, topo
 from vesselgraph.metrics.score import Score, Scores, intervals, pool
 from vesselgraph.metrics.segmentation import Segmentation
 

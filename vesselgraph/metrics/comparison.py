@@ -4,10 +4,10 @@ from typing import Any
 
 from vesselgraph.arrays import Bools
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics import connections, paths
-from vesselgraph.metrics.centrelines import centreline_accuracy, cldice
+from vesselgraph.metrics import connections, route_scores
+from vesselgraph.metrics.centreline_scores import centreline_accuracy, cldice
 from vesselgraph.metrics.downstream import biomarker_agreement
-from vesselgraph.metrics.junctions import junction_f1
+from vesselgraph.metrics.junction_scores import junction_f1
 from vesselgraph.metrics.matching import Matching
 from vesselgraph.metrics.pixels import pixel_scores
 from vesselgraph.metrics.score import Scores
@@ -61,8 +61,8 @@ def topology_scores(
     matching = Matching(predicted, reference, tolerance_px)
     return Scores(
         connections.betti_errors(predicted, reference)
-        | paths.score_paths(matching, seed)
-        | paths.score_topo(matching, seed)
+        | route_scores.score_paths(matching, seed)
+        | route_scores.score_topo(matching, seed)
         | junction_f1(predicted, reference, tolerance_px=tolerance_px)
         | connections.score_continuations(matching)
         | connections.score_trees(matching)

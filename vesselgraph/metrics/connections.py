@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Bools, Ints
-from vesselgraph.biomarkers.routes import Routes
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics.flow import FlowNetwork
-from vesselgraph.metrics.junctions import JUNCTION_KINDS
+from vesselgraph.graph.routes import Routes
+from vesselgraph.metrics.junction_scores import JUNCTION_KINDS
 from vesselgraph.metrics.matching import Matching, close_pairs, has_classes, require_graphs
+from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.metrics.score import Score, Scores, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 

@@ -9,7 +9,7 @@ from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics.flow import FlowNetwork, Places
+from vesselgraph.metrics.route_network import FlowNetwork, Places
 from vesselgraph.metrics.segmentation import CLASSES, require_same_shape, tolerance
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.disc import Disc
-from vesselgraph.network.frame import Frame
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.imaging.frame import Frame
 from vesselgraph.network.running import frozen_network, run_network
 
 SMALLEST_FIELD_PX = 128

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from vesselgraph.arrays import Array, Bools
+from vesselgraph.imaging.pose import Pose
 from vesselgraph.network.unet import UNet, probabilities
 from vesselgraph.network.weights import WeightsSource, load_network, weights_hash, weights_path
-from vesselgraph.tracing.pose import Pose
 
 
 def frozen_network(weights: WeightsSource, task: str) -> UNet:

@@ -8,9 +8,9 @@ from vesselgraph.arrays import Bools, Floats
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.metrics.connections import judge_end_pairs
-from vesselgraph.metrics.flow import FlowNetwork
-from vesselgraph.metrics.junctions import junctions_of
+from vesselgraph.metrics.junction_scores import junctions_of
 from vesselgraph.metrics.matching import Matching, close_pairs, match_one_to_one
+from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.plot.overlay import image_axes
 
 

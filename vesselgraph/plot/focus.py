@@ -7,7 +7,7 @@ import numpy as np
 from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
-from vesselgraph.labelling.focus import CIRCLES_DD, FocusPoints, find_focus_points
+from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, FocusPoints, find_focus_points
 from vesselgraph.labelling.zone import require_disc
 from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
 

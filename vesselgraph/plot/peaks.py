@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vesselgraph.labelling.peaks import DensityPeaks
+from vesselgraph.clustering.density import DensityPeaks
 
 
 def plot_decision_graph(peaks: DensityPeaks, *, ax: Any = None) -> Any:

@@ -1,7 +1,7 @@
 """Maps, or centrelines and an image, to a graph."""
 
 from vesselgraph.tracing.continuations import find_continuations
-from vesselgraph.tracing.maps import trace_centrelines
+from vesselgraph.tracing.pipeline import trace_centrelines
 from vesselgraph.tracing.repair import repair_junctions
 from vesselgraph.tracing.thinning import thin
 

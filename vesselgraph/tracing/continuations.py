@@ -15,9 +15,9 @@ from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.trees import root_trees
 from vesselgraph.scorer import log_odds, probability
+from vesselgraph.tracing.centring import centre_junctions
 from vesselgraph.tracing.crossings import SCORER, Candidates, crossing_candidates
 from vesselgraph.tracing.intersections import insert_crossings
-from vesselgraph.tracing.junctions import centre_junctions
 
 # An artery hardly ever crosses an artery, nor a vein a vein.
 SAME_CLASS_LOG_ODDS = -4.0

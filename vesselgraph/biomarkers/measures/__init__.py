@@ -1,0 +1,1 @@
+"""The biomarkers, one family a file."""

@@ -1,0 +1,1 @@
+"""Density peaks, which know nothing of vessels."""

@@ -1,0 +1,1 @@
+"""Folders of predictions to a scoreboard."""

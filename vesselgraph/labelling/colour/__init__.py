@@ -1,0 +1,1 @@
+"""The stages of the colour and structure method (docs/crcfv.md)."""

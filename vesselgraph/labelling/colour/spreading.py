@@ -1,0 +1,92 @@
+"""From labelled focus points to a whole labelled graph."""
+
+import numpy as np
+
+from vesselgraph.arrays import Floats
+from vesselgraph.graph.editing import contract_segments, select_continuations
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, VOTES, FocusPoints
+from vesselgraph.labelling.flow import solve_flow
+from vesselgraph.labelling.voting import elect, label_signs
+from vesselgraph.labelling.zone import find_passages
+from vesselgraph.scorer import probability
+from vesselgraph.tracing.continuations import find_continuations
+
+# The log odds that one focus point's label is worth: with colours along the vessels, and alone.
+POINT_BESIDE_COLOURS = 0.15
+POINT_ALONE = 2.0
+# Belief propagation counts evidence again round every loop, so its log odds are too large.
+OVERCONFIDENCE = 1.7
+HIGHEST_CONFIDENCE = 0.99
+LONGEST_CROSSING_TRUNKS = 4.0
+
+
+def spread_labels(focus: FocusPoints) -> VesselGraph:
+    """Label the whole graph, from the zone along the trees (`solve_flow`).
+
+    With the paper's colours, the zone's labels are the only evidence and are final, and every
+    confidence is one half. With the default's, they are weighed with the colour of every segment
+    and with the soft companion rule, and may change. Junctions are then typed again to fit the
+    labels, so ids change.
+    """
+    graph = focus.graph
+    margins = np.bincount(focus.segments, focus.signs, graph.n_segments)
+    if focus.segment_colours is None:
+        chances = solve_flow(graph, POINT_ALONE * margins, companions=False)
+        labelled = label_zone(focus.replace(graph=_elect_likelier(graph, chances)))
+        labelled = labelled.replace(segment_confidence=0.5 * np.abs(label_signs(labelled)))
+    else:
+        chances = solve_flow(graph, POINT_BESIDE_COLOURS * margins + focus.segment_colours.sum(1))
+        labelled = _with_overlaps(_elect_likelier(graph, chances), chances)
+    return _with_votes(_retyped(labelled), focus)
+
+
+def label_zone(focus: FocusPoints) -> VesselGraph:
+    """The graph with its focus points' labels, by majority, on their own segments alone.
+
+    A label that stands keeps its confidence. One that changed has a confidence of one half: the
+    rules give no probability.
+    """
+    graph = focus.graph
+    before = label_signs(graph)
+    after = before.copy()
+    after[focus.segments] = np.sign(np.bincount(focus.segments, focus.signs))[focus.segments]
+    confidence = np.where(after == before, graph.segment_confidence, 0.5 * np.abs(after))
+    return elect(graph, after, np.abs(after)).replace(segment_confidence=confidence)
+
+
+def _elect_likelier(graph: VesselGraph, chances: Floats) -> VesselGraph:
+    artery, vein, both = chances.T
+    log_odds = np.log((artery + both / 2 + 1e-300) / (vein + both / 2 + 1e-300))
+    shares = probability(log_odds / OVERCONFIDENCE).clip(1 - HIGHEST_CONFIDENCE, HIGHEST_CONFIDENCE)
+    # Rounding leaves a segment that no evidence reaches unknown.
+    return elect(graph, (2 * shares - 1).round(9), np.ones(graph.n_segments))
+
+
+def _with_overlaps(graph: VesselGraph, chances: Floats) -> VesselGraph:
+    """A short overlap of an artery and a vein is a crossing. A long one has no width to measure."""
+    both = chances[:, 2] > 0.5
+    graph = graph.replace(point_measured=graph.point_measured & ~both[graph.point_segments])
+    short = graph.segment_lengths < LONGEST_CROSSING_TRUNKS * graph.trunk_width
+    return contract_segments(
+        graph, both & short & (graph.node_degrees[graph.segment_nodes] > 2).all(1)
+    )
+
+
+def _retyped(graph: VesselGraph) -> VesselGraph:
+    """Pair the ends anew, but for crossings whose continuations already fit the labels."""
+    labels = graph.segment_labels[graph.pair_ends // 2]
+    nodes = graph.end_nodes[graph.pair_ends[:, 0]]
+    fitting = ~np.isin(nodes, nodes[labels[:, 0] != labels[:, 1]])
+    return find_continuations(select_continuations(graph, fitting))
+
+
+def _with_votes(graph: VesselGraph, focus: FocusPoints) -> VesselGraph:
+    """Keep the votes for the plot. Typing junctions moves points, so they are matched by place."""
+    votes = np.zeros(graph.n_points, np.int8)
+    if len(focus):
+        from scipy.spatial import KDTree
+
+        points = find_passages(graph, CIRCLES_DD).points
+        votes[points] = focus.votes[KDTree(focus.coords).query(graph.point_coords[points])[1]]
+    return graph.with_data(points={VOTES: votes})

@@ -1,0 +1,111 @@
+"""Artery and vein maps corrected by reasoning over the whole graph of their vessels."""
+
+import cv2
+import numpy as np
+
+from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.graph.codes import CROSSING
+from vesselgraph.graph.drawing import draw_highest, values_at
+from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.scene import Scene
+from vesselgraph.labelling.beliefs import marginal_log_odds
+from vesselgraph.labelling.flow import solve_flow
+from vesselgraph.scorer import probability
+from vesselgraph.tracing.pipeline import trace_maps
+
+# Added to both maps: no probability is surer than about 200 to 1, and no bare mask than 4 to 1.
+DOUBT, MASK_DOUBT = 0.005, 0.3
+EVIDENCE = 0.6  # the points of a segment share much of their error
+REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
+CONTINUATION_LOG_ODDS = 3.0
+# Belief propagation is overconfident. These weigh its log odds and the pixel's own.
+GRAPH_WEIGHT = 0.55
+PIXEL_WEIGHT = 0.8
+TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
+OVERLAP_LOG_ODDS = 0.5
+# A ridge is cut at half its height, or at half of these if it is fainter.
+FAINT_PEAKS, KEPT_PEAK = (0.3, 0.7), 0.6
+
+
+def infer_classes(graph: VesselGraph, maps: VesselMaps) -> Floats:
+    """For each segment, the probabilities of artery, of vein, and of both overlapping.
+
+    The maps give each segment soft evidence. With a disc, `solve_flow` weighs it against the
+    ways in which two trees can pass each junction. Without one, segments that continue into each
+    other tend to agree, and those that cross to differ.
+    """
+    artery, vein = (values_at(plane, graph.point_coords) for plane in (maps.artery, maps.vein))
+    extents = np.sqrt(graph.segment_lengths / graph.trunk_width)
+    evidence = EVIDENCE * extents * graph.mean_by_segment(_leaning(artery, vein))
+    if graph.disc is not None and graph.n_segments:
+        return solve_flow(graph, evidence)
+    inflows = np.unique(graph.pair_ends[:, 0])
+    inflows = inflows[np.argsort(graph.end_nodes[inflows], kind="stable")]
+    nodes = graph.end_nodes[inflows]
+    crossed = np.flatnonzero((np.diff(nodes) == 0) & (graph.node_kinds[nodes[1:]] == CROSSING))
+    links = np.concatenate((graph.pair_ends, inflows[crossed[:, None] + (0, 1)])) // 2
+    signs = np.concatenate((graph.pair_probability, np.full(len(crossed), -1)))
+    chances = probability(marginal_log_odds(evidence, links, CONTINUATION_LOG_ODDS * signs))
+    return np.column_stack((chances, 1 - chances, np.zeros(len(chances))))
+
+
+def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
+    """Share the vessels of any tool's maps or masks between artery and vein anew.
+
+    The vessels are traced without their classes, and `infer_classes` paints its beliefs back. A
+    faint ridge counts as a vessel down to half its height. The result holds probabilities.
+    """
+    vessels: Array = maps.vessels.astype(np.float32, copy=False)
+    side = 2 * max(round(min(maps.shape) / 350), 1) + 1
+    peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
+    pixels = np.flatnonzero(vessels > 0.02)
+    # One missed link can flip a branch, so graphs that see more and less of the faint ones vote.
+    floors = (1.0,) if maps.vessels.dtype == bool else FAINT_PEAKS
+    graphs = (
+        trace_maps(scene, vessels=vessels / np.maximum(peaks, floor), reach_widths=REACH_WIDTHS)
+        for floor in floors
+    )
+    support = np.mean([_support(graph, maps, pixels) for graph in graphs], axis=0) + 1e-3
+    vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
+
+    own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
+    trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)
+    leaning = trust * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
+    # Where the graph has both classes, only the pixel can say which of them it shows.
+    overlap = support.sum(axis=0) > 1.5
+    planes = np.zeros((2, vessels.size), np.float32)
+    for plane, sign in zip(planes, (1, -1), strict=True):
+        log_odds = np.where(overlap, 2 * (sign * own + OVERLAP_LOG_ODDS), sign * leaning)
+        plane[pixels] = probability(log_odds) * vessels.ravel()[pixels]
+    return VesselMaps(planes[0].reshape(maps.shape), planes[1].reshape(maps.shape), vessels)
+
+
+def trace_corrected(maps: VesselMaps, scene: Scene) -> VesselGraph:
+    """The graph of `correct_maps`, traced class by class so that neighbours come apart again."""
+    return trace_maps(scene, **vars(correct_maps(maps, scene)), drop_specks=True)
+
+
+def _support(graph: VesselGraph, maps: VesselMaps, pixels: Ints) -> Floats:
+    """At each flat pixel, the belief in an artery and in a vein of the segments on or beside it."""
+    chances = infer_classes(graph, maps)
+    drawn = [draw_highest(graph, 1 + 254 * (chances[:, k] + chances[:, 2])) for k in (0, 1)]
+    covered = drawn[0].take(pixels) > 0
+    near = np.ones((2 * int(graph.trunk_width / 6) + 3,) * 2, np.uint8)
+    levels = [np.where(covered, on.take(pixels), cv2.dilate(on, near).take(pixels)) for on in drawn]
+    support: Floats = np.divide(levels, 255)
+    return support
+
+
+def _clear_of_disc(scene: Scene, pixels: Ints) -> Floats:
+    """Less than 1 around the disc, where vessels pile up and a graph without classes is wrong."""
+    if scene.disc is None:
+        return np.ones(len(pixels))
+    distances = scene.disc.distance(np.column_stack(np.divmod(pixels, scene.shape[1])))
+    return np.interp(distances / scene.disc.radius, TANGLE_RADII, (TRUST_IN_TANGLE, 1))
+
+
+def _leaning(artery: Array, vein: Array) -> Floats:
+    doubt = MASK_DOUBT if artery.dtype == bool else DOUBT
+    log_odds: Floats = np.log((artery + doubt) / (vein + doubt), dtype=np.float64)
+    return log_odds

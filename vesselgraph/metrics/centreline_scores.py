@@ -1,0 +1,165 @@
+"""Scores that count centreline points."""
+
+import numpy as np
+
+from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.biomarkers import regions
+from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.codes import ARTERY, VEIN
+from vesselgraph.graph.drawing import values_at
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.kernel import kernel
+from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
+from vesselgraph.metrics.segmentation import (
+    CLASSES,
+    Scorable,
+    Segmentation,
+    as_segmentations,
+    image_scale,
+    layer,
+)
+
+# In pixels at RITE's size.
+WIDTH_BANDS = {"thin": (0.0, 3.0), "medium": (3.0, 5.0), "wide": (5.0, np.inf)}
+# In disc diameters from the disc's centre. Zone C holds zone B.
+ZONES = {"inner": (0.0, 1.0), **regions.ZONES, "outer": (2.5, np.inf)}
+
+
+def centreline_accuracy(
+    predicted: VesselGraph | Segmentation, reference: Scorable, *, disc: Disc | None = None
+) -> Scores:
+    """Of the predicted centreline points on a reference artery or vein, the share rightly labelled.
+
+    "unknown" is wrong. Artery is the positive class of `centreline_sensitivity` and
+    `centreline_specificity`. `centreline_coverage` is the share of the reference's artery and vein
+    centreline that has a predicted point within its half-width plus one pixel.
+    `centreline_accuracy_<band>` goes by the reference's width, and `centreline_accuracy_<zone>` by
+    `disc`, which defaults to the reference's and then the prediction's.
+    """
+    ours, theirs = as_segmentations(predicted, reference)
+    graph = ours.graph
+    if graph is None:
+        raise VesselGraphError("centreline accuracy needs a predicted graph: see `from_masks`")
+    true_coords, true_widths = theirs.centreline_with_widths()
+    reach = true_widths.max(initial=1) + 2
+    nearest = _nearest(true_coords, graph.point_coords, reach)[1]
+    on_artery = values_at(theirs.masks.artery, graph.point_coords)
+    judged = on_artery ^ values_at(theirs.masks.vein, graph.point_coords)
+    truth = np.where(on_artery, ARTERY, VEIN)
+    if theirs.graph is not None:
+        # Masks do not show a thin or unlabelled vessel where it passes over another.
+        labels = theirs.graph.segment_labels[theirs.graph.point_segments]
+        judged &= np.append(labels, -1)[nearest] == truth
+        judged[graph.end_points] = False  # a node lies on several segments at once
+    is_right = (graph.segment_labels[graph.point_segments] == truth)[judged]
+    coords, on_artery = graph.point_coords[judged], on_artery[judged]
+
+    def accuracy(chosen: Bools, where: str) -> Score:
+        needs = f"predicted centreline on a reference {where}"
+        return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
+
+    classed = values_at(theirs.masks.artery, true_coords) | values_at(
+        theirs.masks.vein, true_coords
+    )
+    gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach)
+    covered = gaps <= true_widths[classed] / 2 + 1
+    scores = Scores(
+        centreline_accuracy=accuracy(np.ones_like(is_right), "artery or vein"),
+        centreline_sensitivity=accuracy(on_artery, "artery"),
+        centreline_specificity=accuracy(~on_artery, "vein"),
+        centreline_coverage=ratio(covered.sum(), len(covered), "a reference artery or vein"),
+    )
+    widths = np.append(true_widths, np.nan)[nearest[judged]]
+    widths /= image_scale(theirs.shape)
+    for band, (low, high) in WIDTH_BANDS.items():
+        chosen = (widths >= low) & (widths < high)
+        scores[f"centreline_accuracy_{band}"] = accuracy(chosen, f"{band} artery or vein")
+    disc = disc or (theirs.graph and theirs.graph.disc) or graph.disc
+    radii = disc.distance(coords) / disc.diameter if disc else np.full(len(coords), np.nan)
+    for zone, (low, high) in ZONES.items():
+        chosen = (radii >= low) & (radii < high)
+        scores[f"centreline_accuracy_{zone}"] = accuracy(chosen, "vessel in the zone, and a disc")
+    return scores
+
+
+def cldice(predicted: Scorable, reference: Scorable) -> Scores:
+    """`cldice`, also `_artery` and `_vein`: how much of each centreline lies in the other's mask.
+
+    It is the harmonic mean of the two shares (Shit et al. 2021). A graph brings its own
+    centrelines, and maps are thinned.
+    """
+    ours, theirs = as_segmentations(predicted, reference)
+    scores = Scores()
+    for suffix, label in CLASSES.items():
+        our_mask, their_mask = layer(ours.masks, label), layer(theirs.masks, label)
+        said, truth = ours.centreline(label), theirs.centreline(label)
+        # A smooth centreline can leave a thin mask of its own, which a skeleton never does.
+        counted = values_at(our_mask, said)
+        if label is not None:
+            counted &= ~values_at(theirs.uncertain, said)
+        inside = (
+            values_at(their_mask, said)[counted],
+            values_at(our_mask, truth)[values_at(their_mask, truth)],
+        )
+        scores[f"cldice{suffix}"] = harmonic_mean(
+            *(ratio(hits.sum(), len(hits), "a centreline of the class") for hits in inside)
+        )
+    return scores
+
+
+def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
+    """`calibration_error`: how far `confidence` is from the share of labels that are right.
+
+    Over labelled centreline points on a reference artery or vein, in ten even bins of confidence,
+    weighted by the points in each.
+    """
+    graph, masks = predicted, as_segmentations(predicted, reference)[1].masks
+    on_artery = values_at(masks.artery, graph.point_coords)
+    labels = graph.segment_labels[graph.point_segments]
+    judged = (on_artery ^ values_at(masks.vein, graph.point_coords)) & np.isin(
+        labels, (ARTERY, VEIN)
+    )
+    confidence = graph.segment_confidence[graph.point_segments][judged]
+    excess = confidence - ((labels == ARTERY) == on_artery)[judged]
+    by_bin = np.bincount(np.minimum(confidence * 10, 9).astype(np.int64), excess, minlength=10)
+    needs = "labelled centreline on a reference artery or vein"
+    return Scores(calibration_error=Score(_mean_gap, (len(excess), *by_bin), needs))
+
+
+def _mean_gap(counts: Floats) -> Floats:
+    gap: Floats = np.abs(counts[1:]).sum(axis=0) / counts[0]
+    return gap
+
+
+def _nearest(points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
+    """The distance and index of the point nearest to each query; inf and -1 beyond `reach`."""
+    # A KD-tree would take a quarter of all the time of `compare`.
+    lowest = min(points.min(initial=0), queries.min(initial=0))
+    side = int((max(points.max(initial=0), queries.max(initial=0)) - lowest) / reach) + 3
+    cells, query_cells = (
+        ((coords - lowest) / reach + 1).astype(np.int64) @ (side, 1) for coords in (points, queries)
+    )
+    order = np.argsort(cells, kind="stable")
+    starts = np.append(0, np.bincount(cells, minlength=side * side).cumsum())
+    distances, found = _search_cells(
+        points.take(order, axis=0), starts, np.array(queries, order="C"), query_cells, side, reach
+    )
+    return distances, np.append(order, -1)[found]
+
+
+@kernel
+def _search_cells(
+    points: Floats, starts: Ints, queries: Floats, cells: Ints, side: int, reach: float
+) -> tuple[Floats, Ints]:
+    distances, found = np.empty(len(queries)), np.empty(len(queries), np.int64)
+    for query in range(len(queries)):
+        least, nearest = reach * reach, -1
+        for cell in range(cells[query] - side, cells[query] + side + 1, side):
+            for point in range(starts[cell - 1], starts[cell + 2]):
+                rise = points[point, 0] - queries[query, 0]
+                run = points[point, 1] - queries[query, 1]
+                if rise * rise + run * run < least:
+                    least, nearest = rise * rise + run * run, point
+        distances[query], found[query] = least**0.5 if nearest >= 0 else np.inf, nearest
+    return distances, found

@@ -1,0 +1,1 @@
+"""Training a network: examples, augmentation, and the loop."""
