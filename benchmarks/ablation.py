@@ -5,13 +5,11 @@ from unittest.mock import patch
 
 from benchmarks.datasets import cases
 from benchmarks.markdown import number, percent, print_table
-from vesselgraph import metrics
+from vesselgraph import metrics, predict_maps
 from vesselgraph.graph.drawing import values_at
-from vesselgraph.graph.editing import rescale
 from vesselgraph.labelling import correction, propagate_labels, vote_segments
-from vesselgraph.methods.learned import working_scene
+from vesselgraph.methods.learned import run_networks
 from vesselgraph.methods.scenes import read_scene
-from vesselgraph.network.prediction import predict
 from vesselgraph.tracing.pipeline import trace_maps
 
 
@@ -25,9 +23,14 @@ def tree_majority(maps, scene):
     return propagate_labels(vote_segments(graph, votes))
 
 
+def corrected(maps, scene):
+    maps = correction.correct_maps(maps, scene)
+    return trace_maps(scene, **vars(maps), drop_specks=True, drop_rim=True)
+
+
 def one_graph(maps, scene):
     with patch.object(correction, "FAINT_PEAKS", (0.5,)):
-        return correction.trace_corrected(maps, scene)
+        return corrected(maps, scene)
 
 
 STEPS = {
@@ -35,7 +38,7 @@ STEPS = {
     "Instead: each tree's majority": tree_majority,
     "Faint ridges, soft links, no specks": lambda m, scene: one_graph(m, scene.replace(disc=None)),
     "+ flow from the disc": one_graph,
-    "+ a second graph's vote (the default)": correction.trace_corrected,
+    "+ a second graph's vote (the default)": corrected,
 }
 
 
@@ -43,11 +46,10 @@ def main(data):
     scores = {"The maps alone": []} | {step: [] for step in STEPS}
     for case in cases(data, "rite/test"):
         pixels, scene = read_scene(case.path, fov=None)
-        found, labels = predict(pixels, scene.field.to_mask(), modality="colour"), case.labels()
-        scores["The maps alone"].append(metrics.av_accuracy(found.to_image(), labels))
+        seen, labels = run_networks(pixels, scene)._replace(photograph=None), case.labels()
+        scores["The maps alone"].append(metrics.av_accuracy(predict_maps(pixels), labels))
         for step, trace in STEPS.items():
-            graph = trace(found.maps, working_scene(found, found.disc))
-            graph = rescale(graph, found.scale, found.origin, scene)
+            graph = seen.to_image(trace(seen.maps, seen.working_scene))
             both = metrics.av_accuracy(graph, labels) | metrics.junction_f1(graph, case.junctions())
             scores[step].append(metrics.Scores(both))
     rows = [

@@ -19,6 +19,7 @@ from vesselgraph.labelling.colour.focus_points import FocusPoints, find_focus_po
 from vesselgraph.labelling.colour.rotary import rotary_cut
 from vesselgraph.labelling.colour.spreading import spread_labels
 from vesselgraph.methods.crcfv import trace_vessels
+from vesselgraph.methods.dispatch import Request
 from vesselgraph.methods.scenes import read_scene
 from vesselgraph.metrics.downstream import agreement
 
@@ -57,7 +58,7 @@ def trace(case: Case, inputs: str) -> tuple[vg.VesselGraph, Any]:
     mask = case.labels().vessels if given else None
     pixels, scene = read_scene(case.path, fov=None, disc=case.disc() if given else None)
     network = inputs == "network"
-    return trace_vessels(pixels, scene, vessels=mask, weights=None, network=network), mask
+    return trace_vessels(pixels, scene, Request(mask, network=network)), mask
 
 
 def step_tallies(case: Case, inputs: str) -> dict[str, Floats]:

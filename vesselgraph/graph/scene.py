@@ -3,14 +3,16 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
+from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.optic_disc import Disc
 
-EYES = ("left", "right")
-MODALITIES = ("colour", "grey")
+Eye = Literal["left", "right"]
+Modality = Literal["colour", "grey"]
+EYES, MODALITIES = get_args(Eye), get_args(Modality)
 # From adaptive optics to thumbnails. A size given in millimetres or nanometres falls outside.
 PLAUSIBLE_UM_PER_PX = (0.5, 100.0)
 
@@ -27,8 +29,8 @@ class Scene:
     field: Field | None = None
     disc: Disc | None = None
     fovea: tuple[float, float] | None = None
-    eye: str | None = None
-    modality: str | None = None
+    eye: Eye | None = None
+    modality: Modality | None = None
     um_per_px: float | None = None
     quality: Mapping[str, float] = dataclasses.field(default_factory=dict)
     provenance: Mapping[str, Any] = dataclasses.field(default_factory=dict)
@@ -43,10 +45,10 @@ class Scene:
             )
         if self.disc is not None and not isinstance(self.disc, Disc):
             raise VesselGraphError(f"disc must be a Disc(row, col, radius), not {self.disc!r}")
-        if self.eye not in (None, *EYES):
-            raise VesselGraphError(f"eye must be one of {EYES}, not {self.eye!r}")
-        if self.modality not in (None, *MODALITIES):
-            raise VesselGraphError(f"modality must be one of {MODALITIES}, not {self.modality!r}")
+        if self.eye is not None:
+            require_choice("eye", self.eye, EYES)
+        if self.modality is not None:
+            require_choice("modality", self.modality, MODALITIES)
         if self.um_per_px is not None:
             object.__setattr__(self, "um_per_px", float(self.um_per_px))
             low, high = PLAUSIBLE_UM_PER_PX

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
+from vesselgraph.choices import Variant, is_paper
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.creases import canny_edges, gradient_directions
 from vesselgraph.imaging.enhance import log_brightness, segment_vessels
@@ -12,7 +13,6 @@ from vesselgraph.imaging.view import (
     blur,
     field_view,
     fill_surround,
-    is_paper,
     resize,
     round_element,
     shrink_field,
@@ -29,7 +29,7 @@ def find_disc(
     *,
     field: Bools | None = None,
     vessels: Bools | None = None,
-    variant: str = "default",
+    variant: Variant = "default",
 ) -> Disc | None:
     """The optic disc of an 8-bit grey or RGB picture, or None if it shows none.
 
@@ -46,11 +46,11 @@ def find_disc(
         circle = _circle_near_vessels(view, pixels, vessels)
     if circle is None:
         return None
-    row, col = (circle[:2] - _MARGIN) * view.scale + view.origin
-    return Disc(row, col, circle[2] * view.scale)
+    row, col, radius = circle
+    return view.frame.locate_disc(Disc(row - _MARGIN, col - _MARGIN, radius))
 
 
-def remove_disc(vessels: Bools, disc: Disc | None, *, variant: str = "default") -> Bools:
+def remove_disc(vessels: Bools, disc: Disc | None, *, variant: Variant = "default") -> Bools:
     """The vessels without the disc and what its surroundings add to a segmentation.
 
     The paper's variant clears 1.5 radii. The default clears 1.08, and from there to 1.5 only
@@ -140,7 +140,7 @@ def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | N
     inside = shrink_field(view.field, 2)
     grey = fill_surround(view.grey, inside)
     if pixels.ndim == 3:  # the rim is plainest in red, unless that is saturated
-        red = fill_surround(resize(pixels[view.box][..., 0], grey.shape), inside)
+        red = fill_surround(resize(pixels[view.frame.box][..., 0], grey.shape), inside)
         looks = [(_without_vessels(red, 7) + _without_vessels(grey, 7), 1.0)]
     else:  # dark in the near infrared, bright in a red-free photograph
         looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), 0.7)]

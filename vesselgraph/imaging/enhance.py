@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
+from vesselgraph.choices import Variant, is_paper
 from vesselgraph.imaging.view import (
     PAPER_SIDE_PX,
     WORKING_SIDE_PX,
@@ -13,7 +14,6 @@ from vesselgraph.imaging.view import (
     blur,
     field_view,
     fill_surround,
-    is_paper,
     resize,
     round_element,
     shrink_field,
@@ -29,7 +29,7 @@ _LEAST_NOISE = 1e-3
 
 
 def segment_vessels(
-    pixels: Array, *, field: Bools | None = None, variant: str = "default"
+    pixels: Array, *, field: Bools | None = None, variant: Variant = "default"
 ) -> Bools:
     """The vessels of an 8-bit grey or RGB picture, as a mask of its size.
 
@@ -42,7 +42,7 @@ def segment_vessels(
     return vessels
 
 
-def enhance_vessels(view: View, *, variant: str = "default") -> Array:
+def enhance_vessels(view: View, *, variant: Variant = "default") -> Array:
     """How much each pixel of a view looks like the middle of a dark vessel.
 
     The paper's variant is a 15 × 15 top-hat, a 5 × 5 median and `vesselness` at scales 1 to 3.
@@ -58,7 +58,7 @@ def enhance_vessels(view: View, *, variant: str = "default") -> Array:
 
 
 def threshold_vessels(
-    strength: Array, field: Bools, *, weak: float | None = None, variant: str = "default"
+    strength: Array, field: Bools, *, weak: float | None = None, variant: Variant = "default"
 ) -> Bools:
     """`hysteresis` and `remove_small_pieces`, as set for the output of `enhance_vessels`.
 

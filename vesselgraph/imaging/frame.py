@@ -1,4 +1,4 @@
-"""The working frame: the field of view, cropped and resampled to a network's scale."""
+"""The working frame: the field of view, cropped and resampled to a method's scale."""
 
 from dataclasses import dataclass
 
@@ -39,6 +39,11 @@ class Frame:
 
     def locate_disc(self, disc: Disc) -> Disc:
         return Disc(*self.locate(disc.row, disc.col), disc.radius * self.scale)
+
+    def reduce_disc(self, disc: Disc) -> Disc:
+        """Where a disc of the image lies in this frame."""
+        row, col = np.subtract((disc.row, disc.col), self.origin) / self.scale
+        return Disc(row, col, disc.radius / self.scale)
 
     def resample(self, pixels: Array) -> Array:
         """An 8-bit picture in this frame. A mask becomes the share covered, of 255."""

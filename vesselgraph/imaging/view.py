@@ -7,8 +7,8 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.imaging.aperture import field_box, find_field
+from vesselgraph.imaging.aperture import find_field
+from vesselgraph.imaging.frame import Frame
 
 PAPER_SIDE_PX = 496
 WORKING_SIDE_PX = 768
@@ -17,36 +17,24 @@ _SMALLEST_SIDE_PX = 128
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A picture's field, cut out and resized. `box` is where it lies in a picture of `shape`."""
+    """The grey pixels and the field of a picture of `shape`, in a working `frame`.
+
+    Its maps are stretched to fill the frame's box exactly, which `Frame.resample` does not do.
+    """
 
     grey: Array
     field: Bools
-    box: tuple[slice, slice]
+    frame: Frame
     shape: tuple[int, int]
-
-    @property
-    def scale(self) -> float:
-        """Pixels of the picture per pixel of the view."""
-        return float(max(side.stop - side.start for side in self.box) / max(self.grey.shape))
-
-    @property
-    def origin(self) -> tuple[float, float]:
-        """Where the view's first pixel lies in the picture."""
-        shift = (self.scale - 1) / 2
-        return self.box[0].start + shift, self.box[1].start + shift
 
     def reduce(self, values: Array) -> Array:
         """A map over the picture, as float32 over the view."""
-        return resize(values[self.box].astype(np.float32), self.grey.shape)
-
-    def reduce_disc(self, disc: Disc) -> Disc:
-        row, col = np.subtract((disc.row, disc.col), self.origin) / self.scale
-        return Disc(row, col, disc.radius / self.scale)
+        return resize(values[self.frame.box].astype(np.float32), self.grey.shape)
 
     def restore(self, values: Array) -> Array:
-        """A map over the view, as float32 over the picture. It is zero beyond the box."""
-        restored = np.zeros(self.shape, np.float32)
-        restored[self.box] = resize(values.astype(np.float32), restored[self.box].shape)
+        """A map over the view, as float32 over the picture. It is zero beyond the frame."""
+        restored, box = np.zeros(self.shape, np.float32), self.frame.box
+        restored[box] = resize(values.astype(np.float32), restored[box].shape)
         return restored
 
 
@@ -56,13 +44,13 @@ def field_view(pixels: Array, field: Bools | None, side: int) -> View:
     field = find_field(pixels) if field is None else np.asarray(field, bool)
     if field.shape != grey.shape:
         raise VesselGraphError(f"the field has shape {field.shape}, but the image {grey.shape}")
-    box = field_box(field)
-    extent = field[box].shape
+    frame = Frame.around(field, side)
+    extent = field[frame.box].shape
     if max(extent) < _SMALLEST_SIDE_PX or min(extent) < max(extent) / 8:
         raise VesselGraphError(f"the image shows too little retina: its field is {extent} pixels")
     shape = tuple(round(length * side / max(extent)) for length in extent)
-    inside = resize(field[box].astype(np.uint8) * 255, shape) > 127
-    return View(resize(grey[box], shape), inside, box, (grey.shape[0], grey.shape[1]))
+    inside = resize(field[frame.box].astype(np.uint8) * 255, shape) > 127
+    return View(resize(grey[frame.box], shape), inside, frame, (grey.shape[0], grey.shape[1]))
 
 
 def to_grey(pixels: Array) -> Array:
@@ -73,12 +61,6 @@ def to_grey(pixels: Array) -> Array:
             f"not {pixels.dtype} of shape {pixels.shape}"
         )
     return np.ascontiguousarray(pixels if pixels.ndim == 2 else pixels[..., 1])
-
-
-def is_paper(variant: str) -> bool:
-    if variant not in ("default", "paper"):
-        raise VesselGraphError(f"variant must be 'default' or 'paper', not {variant!r}")
-    return variant == "paper"
 
 
 def resize(values: Array, shape: tuple[int, ...]) -> Array:

@@ -81,11 +81,6 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     return VesselMaps(planes[0].reshape(maps.shape), planes[1].reshape(maps.shape), vessels)
 
 
-def trace_corrected(maps: VesselMaps, scene: Scene) -> VesselGraph:
-    """The graph of `correct_maps`, traced class by class so that neighbours come apart again."""
-    return trace_maps(scene, **vars(correct_maps(maps, scene)), drop_specks=True)
-
-
 def _support(graph: VesselGraph, maps: VesselMaps, pixels: Ints) -> Floats:
     """At each flat pixel, the belief in an artery and in a vein of the segments on or beside it."""
     chances = infer_classes(graph, maps)

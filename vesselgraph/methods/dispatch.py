@@ -1,46 +1,113 @@
-"""One image to one graph, by any method."""
+"""One image to one graph, by any method. Importing this loads no method, and is quick."""
+
+from __future__ import annotations
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from vesselgraph.arrays import Bools, MapSource
+from vesselgraph.choices import Variant as Variant
+from vesselgraph.choices import is_paper, require_choice
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import MODALITIES
-from vesselgraph.methods.masks import MapSource, as_map, same_shape
+from vesselgraph.graph.scene import MODALITIES, Eye, Modality
 from vesselgraph.version import __version__
 
-METHODS = ("auto", "multiseg", "nir", "crcfv")
-CLASSICAL = ("nir", "crcfv")
-VARIANTS = ("default", "paper")
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
+    from vesselgraph.imaging.images import ImageSource
+
+
+class Traits(NamedTuple):
+    follows_paper: bool
+    needs_network: bool
+
+
+# Method "x" is the function `x(pixels, scene, request)` of the module `vesselgraph.methods.x`.
+Method = Literal["auto", "multiseg", "nir", "crcfv"]
+METHODS: dict[Method, Traits] = {
+    "auto": Traits(follows_paper=False, needs_network=True),
+    "multiseg": Traits(follows_paper=True, needs_network=True),
+    "nir": Traits(follows_paper=True, needs_network=False),
+    "crcfv": Traits(follows_paper=True, needs_network=False),
+}
+
+
+class Request(NamedTuple):
+    """What `analyze` hands to a method, besides the pixels and the scene."""
+
+    vessels: Bools | None = None
+    variant: Variant = "default"
+    weights: str | os.PathLike[str] | None = None
+    network: bool = True
 
 
 def analyze(
-    image: Any,
+    image: ImageSource,
     *,
-    method: str = "auto",
-    variant: str = "default",
-    modality: str | None = None,
+    method: Method = "auto",
+    variant: Variant = "default",
+    modality: Modality | None = None,
     weights: str | os.PathLike[str] | None = None,
     network: bool = True,
     vessels: MapSource | None = None,
     disc: Disc | None = None,
     fov: MapSource | None = None,
     fovea: tuple[float, float] | None = None,
-    eye: str | None = None,
+    eye: Eye | None = None,
     um_per_px: float | None = None,
 ) -> VesselGraph:
-    """Turn a retinal image (a path, or an RGB or grey array) into a typed vessel graph.
+    """Turn a retinal image into a typed vessel graph.
 
-    `method` is "auto", the most accurate, or a paper's: "multiseg", "nir" or "crcfv", where
-    `variant="paper"` leaves out our departures. `modality` ("colour" or "grey") is told from the
-    image if left out. `weights` names a file that `train` wrote. Whatever is given of `vessels`
-    (a mask), `disc`, `fov`, `fovea` and `eye` is used instead of being found.
+    Parameters
+    ----------
+    image : path or array
+        An image file, or an RGB or grey array.
+    method : {"auto", "multiseg", "nir", "crcfv"}
+        "auto" gives the most complete graphs. Each of the others follows a paper.
+    variant : {"default", "paper"}
+        "paper" leaves out our departures from the method's paper.
+    modality : {"colour", "grey"}, optional
+        Told from the image if left out.
+    weights : path, optional
+        A file that `train` wrote, in place of the bundled vessel network.
+    network : bool
+        Whether any network may run. With False, torch is never imported, so only "nir" and
+        "crcfv" work, on classical stages, and nothing checks that the picture shows a retina.
+    vessels : path or array, optional
+        A vessel mask, in place of the method's own.
+    disc : Disc, optional
+        The optic disc. Found if left out.
+    fov : path or array, optional
+        A mask of the field of view. Found if left out.
+    fovea : (row, col), optional
+        Found if left out, where the method's networks look for the disc.
+    eye : {"left", "right"}, optional
+        By default, what a DICOM file states.
+    um_per_px : float, optional
+        The size of a pixel, which gives measures in micrometres too. By default, what a DICOM
+        file states.
 
-    With `network=False`, "nir" and "crcfv" never import torch: "crcfv" uses the classical
-    segmenter and disc finder, and neither checks that the picture shows a retina.
+    Returns
+    -------
+    VesselGraph
+        In the pixels of `image`.
+
+    Raises
+    ------
+    VesselGraphError
+        If an option is wrong, or the image is unreadable, ultra-wide-field or not a retina.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> import vesselgraph as vg
+    >>> graph = vg.analyze(skimage.data.retina())
+    >>> {"artery", "vein"} <= set(graph.segments.label)
+    True
     """
+    from vesselgraph.methods.masks import as_map, same_shape
     from vesselgraph.methods.scenes import read_scene
 
     check_options(method, variant, modality, network=network)
@@ -54,35 +121,31 @@ def analyze(
         um_per_px=um_per_px,
     )
     if vessels is not None:
-        vessels = as_map(vessels, "vessels")
+        vessels = as_map(vessels, "vessels") > 0.5
         same_shape({"image": pixels, "vessels": vessels})
-        vessels = vessels > 0.5
     recipe = getattr(import_module(f"vesselgraph.methods.{method}"), method)
+    graph: VesselGraph = recipe(pixels, scene, Request(vessels, variant, weights, network))
+
     options: dict[str, Any] = {"variant": variant}
-    if method in CLASSICAL:
+    if not METHODS[method].needs_network:
         options["network"] = network
-    graph: VesselGraph = recipe(pixels, scene, vessels=vessels, weights=weights, **options)
     given = {"vessels": vessels, "disc": disc, "fov": fov, "fovea": fovea}
     options["given"] = [name for name in given if given[name] is not None]
-    made_by = {
-        **graph.scene.provenance,
-        "method": method,
-        "options": options,
-        "version": __version__,
-    }
-    return graph.replace(scene=graph.scene.replace(provenance=made_by))
+    made_by = {"method": method, "options": options, "version": __version__}
+    return graph.replace(
+        scene=graph.scene.replace(provenance={**graph.scene.provenance, **made_by})
+    )
 
 
-def check_options(method: str, variant: str, modality: str | None, *, network: bool = True) -> None:
+def check_options(
+    method: Method, variant: Variant, modality: Modality | None, *, network: bool = True
+) -> None:
     """Raise VesselGraphError for an option that `analyze` does not know."""
-    for name, value, allowed in (
-        ("method", method, METHODS),
-        ("variant", variant, VARIANTS),
-        ("modality", modality or MODALITIES[0], MODALITIES),
-    ):
-        if value not in allowed:
-            raise VesselGraphError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
-    if not network and method not in CLASSICAL:
-        raise VesselGraphError(f'method "{method}" needs its network; "nir" and "crcfv" do not')
-    if method == "auto" and variant == "paper":
-        raise VesselGraphError('method "auto" follows no paper: name the method too')
+    require_choice("method", method, METHODS)
+    if is_paper(variant) and not METHODS[method].follows_paper:
+        raise VesselGraphError(f'method "{method}" follows no paper: name the method too')
+    if modality is not None:
+        require_choice("modality", modality, MODALITIES)
+    if METHODS[method].needs_network and not network:
+        others = " and ".join(f'"{name}"' for name in METHODS if not METHODS[name].needs_network)
+        raise VesselGraphError(f'method "{method}" needs its network; {others} do not')

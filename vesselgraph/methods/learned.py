@@ -1,6 +1,6 @@
 """What the methods that run the network share: its maps at working scale, and the way back."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,26 +9,36 @@ from vesselgraph.graph.editing import rescale
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
+from vesselgraph.imaging.frame import Frame
 from vesselgraph.network.prediction import Prediction, predict
 from vesselgraph.network.weights import WeightsSource
 from vesselgraph.tracing.calibre import measure_widths
 
 
-def trace_prediction(
+class Seen(NamedTuple):
+    """What the networks saw. `maps` and `working_scene` are in the pixels of `frame`."""
+
+    maps: VesselMaps
+    working_scene: Scene
+    frame: Frame
+    scene: Scene
+    photograph: Array | None  # None for a user's vessels, which keep their widths
+
+    def to_image(self, graph: VesselGraph) -> VesselGraph:
+        """Move a graph of `maps` to the image's pixels, and refine its widths in the photograph."""
+        graph = rescale(graph, self.frame.scale, self.frame.origin, self.scene)
+        return graph if self.photograph is None else measure_widths(graph, self.photograph)
+
+
+def run_networks(
     pixels: Array,
     scene: Scene,
-    trace: Callable[[VesselMaps, Scene], VesselGraph],
     *,
-    vessels: Bools | None,
-    weights: WeightsSource | None,
-) -> VesselGraph:
-    """Run the network, `trace` its maps at the working scale, and move the graph to the image.
-
-    A user's `vessels` replace the network's and keep their widths. Otherwise widths are refined
-    in the photograph.
-    """
+    vessels: Bools | None = None,
+    weights: WeightsSource | None = None,
+) -> Seen:
+    """The maps, the disc and the fovea. What the user gave replaces what the networks find."""
     assert scene.field and scene.modality, "read_scene finds both"
     found = predict(pixels, scene.field.to_mask(), modality=scene.modality, weights=weights)
     scene = scene.replace(
@@ -36,17 +46,11 @@ def trace_prediction(
         fovea=scene.fovea or found.fovea,
         provenance={"weights": found.weights_hash},
     )
-    maps = found.maps if vessels is None else _within(found, vessels)
-    graph = rescale(trace(maps, working_scene(found, scene.disc)), found.scale, found.origin, scene)
-    return measure_widths(graph, pixels) if vessels is None else graph
-
-
-def working_scene(found: Prediction, disc: Disc | None) -> Scene:
-    """The field and a disc of the image, in the pixels of the network's maps."""
-    if disc is not None:
-        row, col = np.subtract((disc.row, disc.col), found.origin) / found.scale
-        disc = Disc(row, col, disc.radius / found.scale)
-    return Scene(found.maps.shape, field=Field.from_mask(found.field), disc=disc)
+    disc = scene.disc and found.frame.reduce_disc(scene.disc)
+    working = Scene(found.maps.shape, field=Field.from_mask(found.field), disc=disc)
+    if vessels is None:
+        return Seen(found.maps, working, found.frame, scene, pixels)
+    return Seen(_within(found, vessels), working, found.frame, scene, None)
 
 
 def _within(found: Prediction, vessels: Bools) -> VesselMaps:

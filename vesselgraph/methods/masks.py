@@ -1,21 +1,24 @@
 """A graph from masks or probability maps that the user already has."""
 
+from __future__ import annotations
+
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vesselgraph.arrays import Array
+from vesselgraph.arrays import Array, MapSource
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import Scene
+from vesselgraph.graph.scene import Eye, Scene
 from vesselgraph.tracing.pipeline import trace_centrelines, trace_maps
 from vesselgraph.version import __version__
 
-MapSource = Array | str | os.PathLike[str]
+if TYPE_CHECKING:
+    from vesselgraph.imaging.images import ImageSource
 
 # Vessels cover a tenth of a retina. Anything may fill a small patch.
 MAX_COVER = 0.8
@@ -29,22 +32,61 @@ def from_masks(
     vessels: MapSource | None = None,
     disc: Disc | None = None,
     fov: MapSource | None = None,
-    image: Any = None,
+    image: ImageSource | None = None,
     fovea: tuple[float, float] | None = None,
-    eye: str | None = None,
+    eye: Eye | None = None,
     um_per_px: float | None = None,
     repair: bool = True,
     infer: bool = False,
+    network: bool = True,
 ) -> VesselGraph:
-    """Trace masks or probability maps, given as arrays or files, into a typed graph.
+    """Trace masks or probability maps into a typed graph.
 
-    With `artery` and `vein`, labels are taken as given and a crossing is where the two classes
-    cross; `vessels` adds those of unknown class. With `vessels` alone, crossings come from
-    geometry and every label is "unknown". `image` supplies the field of view (unless `fov` does)
-    and the quality measures. `repair=False` bridges no gaps and fills no pinholes, so the graph
-    has exactly the components and loops of the masks. An empty mask gives an empty graph.
-    `infer=True` treats the classes as evidence, and corrects them as `method="auto"` does.
+    An empty mask gives an empty graph.
 
+    Parameters
+    ----------
+    artery, vein : path or array, optional
+        Masks, or probabilities from 0 to 1. Labels are taken as given, and a crossing is where
+        the two classes cross.
+    vessels : path or array, optional
+        All vessels. Those of neither class are "unknown". Given alone, crossings come from
+        geometry.
+    disc : Disc, optional
+        The optic disc. Found in `image` if left out.
+    fov : path or array, optional
+        A mask of the field of view. Found in `image` if left out, or else estimated from where
+        the vessels reach.
+    image : path or array, optional
+        The photograph, for the field of view, the quality measures, the disc and the fovea. If
+        the landmark network refuses it (a small patch, an ultra-wide field, no retina), the
+        graph has no disc, and `graph.scene.provenance["image_refused"]` says why.
+    fovea : (row, col), optional
+        Found in `image` together with the disc, if both are left out.
+    eye : {"left", "right"}, optional
+        By default, what a DICOM `image` states.
+    um_per_px : float, optional
+        The size of a pixel. By default, what a DICOM `image` states.
+    repair : bool
+        Bridge small gaps and fill pinholes. With False, the graph has exactly the components
+        and loops of the masks, as scoring needs.
+    infer : bool
+        Treat the classes as evidence, and correct them as `method="auto"` does.
+    network : bool
+        Whether any network may run. With False, torch is never imported, and no disc or fovea
+        is looked for.
+
+    Returns
+    -------
+    VesselGraph
+
+    Raises
+    ------
+    VesselGraphError
+        If no map is given, the shapes differ, or a mask looks inverted or like noise.
+
+    Examples
+    --------
     >>> mask = np.zeros((20, 60), bool)
     >>> mask[8:13, 5:55] = True
     >>> from_masks(vessels=mask).segments.width_px.round(1).tolist()
@@ -62,24 +104,30 @@ def from_masks(
         field = Field.from_mask(maps["fov"] > 0.5) if "fov" in maps else None
         scene = Scene(shape, field=field, **known)
     else:
-        from vesselgraph.methods.scenes import read_scene
+        from vesselgraph.methods.scenes import read_scene, with_landmarks
 
         pixels, scene = read_scene(image, fov=maps.get("fov"), **known)
         same_shape(maps | {"image": pixels})
+        if network and disc is None:
+            try:
+                scene = with_landmarks(scene, pixels)
+            except VesselGraphError as refusal:  # the masks are the user's, and still make a graph
+                scene = scene.replace(provenance={"image_refused": str(refusal)})
     maps.pop("fov", None)
     if len({maps[name].dtype for name in maps.keys() - {"vessels"}}) > 1:
         maps = {name: values.astype(np.float32) for name, values in maps.items()}
     options = {"repair": bool(repair), "infer": bool(infer)}
     made_by = {"method": "from_masks", "options": options, "version": __version__}
-    scene = scene.replace(provenance=made_by)
+    scene = scene.replace(provenance={**scene.provenance, **made_by})
     if not infer:
         return trace_maps(scene, repair=repair, **maps)
     if artery is None or vein is None or not repair:
         raise VesselGraphError("infer=True needs both artery= and vein=, and it repairs gaps")
-    from vesselgraph.labelling.correction import trace_corrected
+    from vesselgraph.labelling.correction import correct_maps
 
     maps.setdefault("vessels", np.clip(maps["artery"] + maps["vein"], False, True))
-    return trace_corrected(VesselMaps(**maps), scene)
+    corrected = correct_maps(VesselMaps(**maps), scene)
+    return trace_maps(scene, **vars(corrected), drop_specks=True, drop_rim=True)
 
 
 def from_skan(skeleton: Any, vessels: MapSource | None = None) -> VesselGraph:

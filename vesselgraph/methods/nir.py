@@ -1,7 +1,6 @@
 """The near-infrared method: vessels, centrelines, disc, profiles, labels."""
 
 import json
-import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.choices import Variant, is_paper
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.editing import rescale
 from vesselgraph.graph.model import VesselGraph
@@ -29,7 +29,6 @@ from vesselgraph.imaging.view import (
     View,
     field_view,
     fill_surround,
-    is_paper,
 )
 from vesselgraph.labelling.contrast import contrast_features
 from vesselgraph.labelling.flow import solve_flow
@@ -37,13 +36,15 @@ from vesselgraph.labelling.links import Weights, propagate_softly, segment_evide
 from vesselgraph.labelling.profiles import cluster_points, gibs_features, vessel_profiles
 from vesselgraph.labelling.propagation import propagate_labels
 from vesselgraph.labelling.voting import elect, vote_segments
+from vesselgraph.methods.dispatch import Request
+from vesselgraph.methods.scenes import with_landmarks
 from vesselgraph.tracing.continuations import find_continuations
 from vesselgraph.tracing.faint import drop_faint_segments
 from vesselgraph.tracing.pipeline import trace_centrelines
 from vesselgraph.tracing.repair import repair_junctions
 from vesselgraph.tracing.snakes import fit_snakes
 
-WEIGHTS = Path(__file__).with_name("nir.json")  # `benchmarks/fit_nir.py` rebuilds it
+WEIGHTS = Path(__file__).with_name("nir.json")  # `benchmarks/fitting/nir.py` rebuilds it
 # Creases give the graph. Thinning a stricter mask, which goes wrong at other junctions, gives a
 # second opinion on its labels.
 _PERCENTILES = (83.5, 86.0)
@@ -64,26 +65,17 @@ class Tracing(NamedTuple):
     graphs: list[VesselGraph]
 
 
-def nir(
-    pixels: Array,
-    scene: Scene,
-    *,
-    vessels: Bools | None = None,
-    variant: str = "default",
-    weights: str | os.PathLike[str] | None = None,
-    network: bool = True,
-) -> VesselGraph:
+def nir(pixels: Array, scene: Scene, request: Request) -> VesselGraph:
     """Label the vessels of a near-infrared image outside the disc.
 
     Each point's own vote, positive for artery, stays in the point array `vote`. No network has a
-    part in the result. With `network`, one checks that a picture without a mask shows a retina.
+    part in the result: one only checks that a picture without a mask shows a retina.
     """
-    if weights is not None:
+    vessels, variant = request.vessels, request.variant
+    if request.weights is not None:
         raise VesselGraphError('method "nir" segments without a network, so it takes no weights')
-    if network and vessels is None and scene.field:
-        from vesselgraph.network.landmarks import find_landmarks
-
-        find_landmarks(pixels, scene.field.to_mask())  # ridge filters find "vessels" in anything
+    if request.network and vessels is None:
+        with_landmarks(scene, pixels)  # ridge filters find "vessels" in anything
     view, grey, disc, graphs = trace_vessels(pixels, scene, vessels=vessels, variant=variant)
     graph = graphs[0]
     if is_paper(variant) or not graph.n_segments:
@@ -92,26 +84,26 @@ def nir(
     else:
         graph = label_tracings(graphs, grey, _weights())
     graph = graph.replace(point_data={"vote": graph.point_data["vote"]})
-    return rescale(graph, view.scale, view.origin, scene.replace(disc=disc))
+    return rescale(graph, view.frame.scale, view.frame.origin, scene.replace(disc=disc))
 
 
 def trace_vessels(
-    pixels: Array, scene: Scene, *, vessels: Bools | None = None, variant: str = "default"
+    pixels: Array, scene: Scene, *, vessels: Bools | None = None, variant: Variant = "default"
 ) -> Tracing:
     """Every stage before labelling: segmentation, disc removal, creases, repair and snakes."""
     paper, field = is_paper(variant), scene.field.to_mask() if scene.field else None
     view = field_view(pixels, field, PAPER_SIDE_PX if paper else WORKING_SIDE_PX)
     if scene.um_per_px and not paper:
-        view = _zoomed(pixels, field, view, view.scale * scene.um_per_px / _UM_PER_PX)
+        view = _zoomed(pixels, field, view, view.frame.scale * scene.um_per_px / _UM_PER_PX)
     masks, strength = _segment(view, vessels, variant)
     found = view.restore(masks[0]) > 0.5
     disc = scene.disc or find_disc(pixels, field=field, vessels=found, variant=variant)
     if disc and not (paper or scene.um_per_px):
-        radius, (least, most) = disc.radius / view.scale, _USUAL_DISC_RADII_PX
+        radius, (least, most) = disc.radius / view.frame.scale, _USUAL_DISC_RADII_PX
         if not least < radius < most:  # a crop, or a field other than 30°
             view = _zoomed(pixels, field, view, _DISC_RADIUS_PX / radius)
             masks, strength = _segment(view, vessels, variant)
-    inner = Scene(view.field.shape, disc=disc and view.reduce_disc(disc))
+    inner = Scene(view.field.shape, disc=disc and view.frame.reduce_disc(disc))
     grey = fill_surround(view.grey, view.field)
     if paper:
         mask = remove_disc(masks[0], inner.disc, variant=variant)
@@ -158,7 +150,7 @@ def _zoomed(pixels: Array, field: Bools | None, view: View, zoom: float) -> View
     return field_view(pixels, field, round(max(view.grey.shape) * min(max(zoom, 0.4), 2)))
 
 
-def _segment(view: View, given: Bools | None, variant: str) -> tuple[list[Bools], Array | None]:
+def _segment(view: View, given: Bools | None, variant: Variant) -> tuple[list[Bools], Array | None]:
     percentiles = (None,) if is_paper(variant) else _PERCENTILES
     if given is not None:
         return [view.reduce(given) > 0.4] * len(percentiles), None

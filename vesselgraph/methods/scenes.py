@@ -31,3 +31,12 @@ def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[
     stated |= {name: value for name, value in known.items() if value is not None}
     quality = image_quality(pixels, field)
     return pixels, Scene(shape, field=Field.from_mask(field), quality=quality, **stated)
+
+
+def with_landmarks(scene: Scene, pixels: Array) -> Scene:
+    """Fill in the disc and the fovea by the landmark network, which refuses what is no retina."""
+    from vesselgraph.network.landmarks import find_landmarks
+
+    assert scene.field, "read_scene finds it"
+    found = find_landmarks(pixels, scene.field.to_mask())
+    return scene.replace(disc=scene.disc or found.disc, fovea=scene.fovea or found.fovea)

@@ -38,13 +38,14 @@ def trace_maps(
     repair: bool = True,
     reach_widths: float = REACH_WIDTHS,
     drop_specks: bool = False,
+    drop_rim: bool = False,
 ) -> VesselGraph:
     """Trace checked maps, all bools or all probabilities: `from_masks` without its input handling.
 
     Arteries and veins are traced apart, so that neighbours never fuse, and cross where their
     centrelines do. What `vessels` holds beyond them is of unknown class. `drop_specks`
-    removes the segments with a free end that are shorter than a trunk is wide, and those that
-    follow the edge of the field.
+    removes the segments with a free end that are shorter than a trunk is wide, and `drop_rim` those
+    that follow the edge of the field.
     """
     given = (artery, vein, vessels)
     pose = Pose.of(_solid(next(plane for plane in given if plane is not None)))
@@ -54,7 +55,7 @@ def trace_maps(
     graph = pose.restore(concatenate(layers), scene)
     planar = len(layers) == 1 and not repair
     shortest_px = graph.trunk_width if drop_specks else 0.0
-    if drop_specks:
+    if drop_rim:
         graph = _without_rim(graph)
     graph = _without_specks(graph, shortest_px)
     if not planar:

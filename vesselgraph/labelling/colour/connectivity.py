@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Ints
+from vesselgraph.choices import Variant, is_paper
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.components import components
-from vesselgraph.imaging.view import is_paper
 from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, FocusPoints
 from vesselgraph.labelling.zone import require_disc
 
@@ -19,7 +19,7 @@ LEAST_JOIN_PROBABILITY = 0.9
 def apply_connectivity(
     focus: FocusPoints,
     *,
-    variant: str = "default",
+    variant: Variant = "default",
     vessels: Array | None = None,
     margin_dd: float = MARGIN_DD,
 ) -> FocusPoints:

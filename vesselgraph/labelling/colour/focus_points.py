@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
+from vesselgraph.choices import Variant, is_paper
 from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
-from vesselgraph.imaging.view import is_paper
 from vesselgraph.labelling.colour.features import colour_pixels, relative_colours, window_colours
 from vesselgraph.labelling.voting import label_signs
 from vesselgraph.labelling.zone import Passages, find_passages
@@ -74,7 +74,7 @@ class FocusPoints:
 
 
 def find_focus_points(
-    graph: VesselGraph, image: ImageSource, *, variant: str = "default"
+    graph: VesselGraph, image: ImageSource, *, variant: Variant = "default"
 ) -> FocusPoints:
     """The points where centrelines cross the circles at 1, 1.25 and 1.5 disc diameters.
 
