@@ -3,11 +3,12 @@
 python -m benchmarks.dictionary
 """
 
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from vesselgraph.biomarkers.registry import ALL, BY_CLASS, ONCE, REGISTRY
-from vesselgraph.biomarkers.results import GROUPS
+from vesselgraph.biomarkers.measures import BUILT_IN
+from vesselgraph.biomarkers.registry import BY_CLASS, ONCE
 
 PAGE = Path(__file__).parent.parent / "docs" / "biomarkers.md"
 MARK = "<!-- The rest is written by `python -m benchmarks.dictionary`. -->\n"
@@ -15,16 +16,14 @@ MARK = "<!-- The rest is written by `python -m benchmarks.dictionary`. -->\n"
 
 def current_page():
     lines = []
-    entries = sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.group))
-    for group, members in groupby(entries, key=lambda entry: entry.group):
+    for group, members in groupby(BUILT_IN, key=lambda entry: entry.group):
         lines += [f"\n### {group.capitalize()}\n", "| Name | Classes | Regional | Definition |"]
         lines.append("|---|---|---|---|")
         for entry in members:
-            column, _ = next(entry.columns(ALL))
+            column, *_ = replace(entry, labels=ONCE).columns[0]
             classes = {ONCE: "", BY_CLASS: "A, V"}.get(entry.labels, "A, V, all")
-            lines.append(
-                f"| `{column.name}` | {classes} | {'yes' * entry.regional} | {column.definition} |"
-            )
+            regional = "yes" if entry.regional else ""
+            lines.append(f"| `{column.name}` | {classes} | {regional} | {column.definition} |")
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

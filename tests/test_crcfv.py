@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from synthetic import draw, exact_graph, line, ray
 
 import vesselgraph as vg
-from vesselgraph.clustering.density import graph_density_peaks
 from vesselgraph.labelling.colour.companion import apply_companion_rule
 from vesselgraph.labelling.colour.connectivity import agree, apply_connectivity
 from vesselgraph.labelling.colour.focus_points import find_focus_points
 from vesselgraph.labelling.colour.rotary import rotary_cut, split_by_colour
 from vesselgraph.labelling.colour.spreading import label_zone, spread_labels
 from vesselgraph.labelling.flow import solve_flow
+from vesselgraph.labelling.graph_peaks import graph_density_peaks
 from vesselgraph.labelling.voting import label_signs
 from vesselgraph.plot.focus import plot_focus_points
 from vesselgraph.plot.peaks import plot_decision_graph

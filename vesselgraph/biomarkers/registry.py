@@ -1,11 +1,12 @@
-"""The list of biomarkers, from which results, the data dictionary and the docs are made."""
+"""What a biomarker is: the entries that results, the data dictionary and the docs come from."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
 
 from vesselgraph.graph.codes import ARTERY, VEIN
 
@@ -23,7 +24,7 @@ LENGTH_UNITS = ("px", "um", "dd")
 # A unit that holds "px" is a power of length, and is also given in the other units of length.
 LENGTH_POWERS = {"px": 1, "px2": 2, "per_px": -1, "per_px2": -2, "um": 1}
 
-Function = TypeVar("Function", bound=Callable[..., object])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Unmeasurable(Exception):
@@ -40,7 +41,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """One entry of the data dictionary. Every value is a float."""
+    """One entry of the data dictionary: a column's `name`, `unit`, `definition` and `group`."""
 
     name: str
     unit: str
@@ -48,59 +49,48 @@ class Column:
     group: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Biomarker:
-    """A function of a `Survey`, and of a label too unless `labels` is ONCE."""
+    """A function of a `Survey`, and of a label too unless `labels` is ONCE.
 
-    name: str
-    unit: str
-    definition: str
-    group: str
-    function: Callable[..., float | Estimate]
-    labels: tuple[int, ...]
-    regional: bool
-
-    def columns(self, label: int) -> Iterator[tuple[Column, str | None]]:
-        """The columns for one label, each with its unit of length, if it has one."""
-        stem = self.name + NAME_SUFFIXES[label]
-        definition = self.definition.replace("{vessels}", PLURALS[label])
-        lengths = LENGTH_UNITS if "px" in self.unit else ("um",) if self.unit == "um" else (None,)
-        for length in lengths:
-            unit = self.unit.replace("px", length or "")
-            name = stem if unit in ("ratio", "count", "flag") else f"{stem}_{unit}"
-            yield Column(name, unit, definition, self.group), length
-
-
-REGISTRY: list[Biomarker] = []
-_GROUP_OF_MODULE = {
-    "anatomy": "landmarks",
-    "av_crossings": "crossings",
-    "grading": "quality",
-    "spread": "network",
-    "tortuosity": "shape",
-    "widths": "calibre",
-}
-
-
-def biomarker(
-    unit: str,
-    labels: tuple[int, ...] = ONCE,
-    *,
-    regional: bool = False,
-    name: str | None = None,
-    definition: str | None = None,
-) -> Callable[[Function], Function]:
-    """Register a function under its own name, with its docstring as the definition.
-
-    Its module names the group. A `regional` one can be measured in any region.
+    A `regional` one can be measured in any region.
     """
 
-    def register(function: Function) -> Function:
-        text = " ".join((definition or inspect.getdoc(function) or "").split())
-        module = function.__module__.rpartition(".")[2]
-        group = _GROUP_OF_MODULE.get(module, module)
-        entry = (name or function.__name__, unit, text, group, function, labels, regional)
-        REGISTRY.append(Biomarker(*entry))  # type: ignore[arg-type]
-        return function
+    function: Callable[..., float | Estimate]
+    name: str
+    unit: str
+    definition: str
+    group: str
+    labels: tuple[int, ...] = ONCE
+    regional: bool = False
 
-    return register
+    @cached_property
+    def columns(self) -> list[tuple[Column, int, str | None]]:
+        """Each column with its label, and its unit of length if it has one."""
+        lengths = LENGTH_UNITS if "px" in self.unit else ("um",) if self.unit == "um" else (None,)
+        columns = []
+        for label, length in product(self.labels, lengths):
+            stem, unit = self.name + NAME_SUFFIXES[label], self.unit.replace("px", length or "")
+            name = stem if unit in ("ratio", "count", "flag") else f"{stem}_{unit}"
+            definition = " ".join(self.definition.split()).replace("{vessels}", PLURALS[label])
+            columns.append((Column(name, unit, definition, self.group), label, length))
+        return columns
+
+
+class Group(list[Biomarker]):
+    """The built-in biomarkers under one heading of the data dictionary, in their order."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def biomarker(
+        self, unit: str, labels: tuple[int, ...] = ONCE, *, regional: bool = False
+    ) -> Callable[[Function], Function]:
+        """Add a function under its own name, with its docstring as the definition."""
+
+        def register(function: Function) -> Function:
+            name, text = function.__name__, function.__doc__ or ""
+            self.append(Biomarker(function, name, unit, text, self.name, labels, regional))
+            return function
+
+        return register

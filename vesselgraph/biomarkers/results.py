@@ -5,26 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers.measures import (  # noqa: F401 (importing registers them)
-    anatomy,
-    av_crossings,
-    branching,
-    equivalents,
-    grading,
-    spread,
-    tortuosity,
-    widths,
-)
+from vesselgraph.biomarkers.custom import custom_biomarkers
+from vesselgraph.biomarkers.measures import BUILT_IN, grading
 from vesselgraph.biomarkers.registry import (
     ALL,
     DEFINITIONS_VERSION,
     LENGTH_POWERS,
     ONCE,
     PLURALS,
-    REGISTRY,
     Biomarker,
     Column,
     Estimate,
@@ -33,19 +23,6 @@ from vesselgraph.biomarkers.registry import (
 from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
-
-GROUPS = (
-    "equivalents",
-    "calibre",
-    "shape",
-    "branching",
-    "crossings",
-    "network",
-    "landmarks",
-    "quality",
-)
-
-Plan = list[tuple[Biomarker, int, list[tuple[Column, str | None]]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,60 +79,59 @@ def measure(
         )
     survey = Survey(graph, region, axial_length_mm)
     values, reasons, intervals = {}, {}, {}
-    for entry, label, columns in _wanted(survey, names):
-        result = _evaluate(survey, entry, label)
-        for column, length in columns:
+    for entry, columns in _wanted(survey, names):
+        results = {
+            label: _evaluate(survey, entry, label) for label in {each[1] for each in columns}
+        }
+        for column, label, length in columns:
             try:
-                if isinstance(result, str):
+                if isinstance(result := results[label], str):
                     raise Unmeasurable(result)
                 factor = survey.per_px(length) ** LENGTH_POWERS[entry.unit] if length else 1
             except Unmeasurable as failure:
                 values[column.name], reasons[column.name] = math.nan, str(failure)
                 continue
             if isinstance(result, Estimate):
-                values[column.name] = float(result.value * factor)
                 intervals[column.name] = float(result.low * factor), float(result.high * factor)
-            else:
-                values[column.name] = float(result * factor)
+                result = result.value
+            values[column.name] = float(result * factor)
     return Measurements(values, reasons, intervals, None if _fault(survey, ALL) else survey.eye)
 
 
 def data_dictionary() -> list[Column]:
-    """Every column that `measure` can give, in its order, with unit and definition."""
-    return [column for _, _, columns in _plan() for column, _ in columns]
+    """Every column that `measure` can give, custom ones included.
+
+    Returns
+    -------
+    list of Column
+        In the order of `measure`, each with `name`, `unit`, `definition` and `group`.
+
+    Examples
+    --------
+    >>> data_dictionary()[0].definition
+    'Arteriovenous ratio: crae over crve.'
+    """
+    return [column for entry in (*BUILT_IN, *custom_biomarkers()) for column, *_ in entry.columns]
 
 
-def _wanted(survey: Survey, names: Iterable[str] | None) -> Plan:
-    plan = [row for row in _plan() if row[0].regional or survey.whole_field]
-    wanted = {
-        column.name
-        for _, _, columns in plan
-        for column, length in columns
-        if length != "um" or survey.um_per_px or names is not None
-    }
-    if names is not None:
-        names = {names} if isinstance(names, str) else set(names)
-        if unknown := sorted(names - wanted):
-            raise VesselGraphError(f"no biomarker of this region is named {', '.join(unknown)}")
-        wanted = names
-    plan = [
-        (entry, label, [pair for pair in columns if pair[0].name in wanted])
-        for entry, label, columns in plan
-    ]
-    return [row for row in plan if row[2]]
-
-
-@cache
-def _plan() -> Plan:
-    entries = sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.group))
-    return [
-        (entry, label, list(entry.columns(label))) for entry in entries for label in entry.labels
-    ]
+def _wanted(
+    survey: Survey, names: Iterable[str] | None
+) -> Iterator[tuple[Biomarker, list[tuple[Column, int, str | None]]]]:
+    """Each biomarker of the survey's region, with those of its columns that are asked for."""
+    entries = [e for e in (*BUILT_IN, *custom_biomarkers()) if e.regional or survey.whole_field]
+    lengths = {column.name: length for entry in entries for column, _, length in entry.columns}
+    if names is None:
+        names = (name for name in lengths if lengths[name] != "um" or survey.um_per_px)
+    wanted = {names} if isinstance(names, str) else set(names)
+    if unknown := sorted(wanted - set(lengths)):
+        raise VesselGraphError(f"no biomarker of this region is named {', '.join(unknown)}")
+    for entry in entries:
+        yield entry, [each for each in entry.columns if each[0].name in wanted]
 
 
 def _evaluate(survey: Survey, entry: Biomarker, label: int) -> float | Estimate | str:
     """A biomarker's value in pixels, or the reason that it has none."""
-    if entry.group != "quality" and (fault := _fault(survey, label)):
+    if entry not in grading.GROUP and (fault := _fault(survey, label)):
         return fault
     try:
         return entry.function(survey) if entry.labels == ONCE else entry.function(survey, label)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from vesselgraph.errors import VesselGraphError
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-    from vesselgraph.graph.model import VesselGraph
 
 _DENSITIES = {"cutoff": pairwise.cutoff_density, "gaussian": pairwise.gaussian_density}
 _LARGEST = 1e150  # beyond this, or below its inverse, squares leave the range of a float
@@ -58,7 +55,7 @@ def density_peaks(
     >>> density_peaks([0.0, 0.1, 0.2, 5.0, 5.1], n_clusters=2, cutoff=0.5).labels
     array([0, 0, 0, 1, 1])
     """
-    features = _feature_matrix(points)
+    features = feature_matrix(points)
     if density not in _DENSITIES:
         raise VesselGraphError(f"density must be one of {tuple(_DENSITIES)}, not {density!r}")
 
@@ -99,35 +96,8 @@ def density_peaks(
     )
 
 
-def graph_density_peaks(
-    graph: VesselGraph,
-    features: str | Sequence[str],
-    *,
-    of: str = "segments",
-    standardise: bool = True,
-    **options: Any,
-) -> DensityPeaks:
-    """Run `density_peaks`, with its `options`, on a graph's `"segments"` or `"nodes"`.
-
-    `features` names columns of that table or named arrays (see `VesselGraph.with_data`). Their
-    units differ, so each column is divided by its standard deviation unless `standardise` is
-    false. Results are by segment or node id.
-    """
-    if of not in ("segments", "nodes"):
-        raise VesselGraphError(f"of must be 'segments' or 'nodes', not {of!r}")
-    named = graph.segment_data if of == "segments" else graph.node_data
-    known = {**dict(getattr(graph, of).items()), **named}
-    names = [features] if isinstance(features, str) else list(features)
-    if not names or not set(names) <= set(known):
-        raise VesselGraphError(f"features must be among the {of}' {list(known)}, not {names}")
-    matrix = np.hstack([_feature_matrix(known[name]) for name in names])
-    if standardise:
-        spread = matrix.std(axis=0)
-        matrix /= np.where(spread > 0, spread, 1)
-    return density_peaks(matrix, **options)
-
-
-def _feature_matrix(points: ArrayLike) -> Floats:
+def feature_matrix(points: ArrayLike) -> Floats:
+    """The points as finite floats, one row each."""
     try:
         features = np.asarray(points, np.float64)
     except (TypeError, ValueError) as error:

@@ -1,6 +1,6 @@
 """Graph to graph: which segments are arteries, and which veins."""
 
-from vesselgraph.clustering.density import DensityPeaks, density_peaks, graph_density_peaks
+from vesselgraph.clustering.density import DensityPeaks, density_peaks
 from vesselgraph.labelling.beliefs import marginal_log_odds
 from vesselgraph.labelling.colour.companion import apply_companion_rule
 from vesselgraph.labelling.colour.connectivity import apply_connectivity
@@ -9,6 +9,7 @@ from vesselgraph.labelling.colour.rotary import rotary_cut
 from vesselgraph.labelling.colour.spreading import label_zone, spread_labels
 from vesselgraph.labelling.correction import correct_maps, infer_classes
 from vesselgraph.labelling.flow import solve_flow
+from vesselgraph.labelling.graph_peaks import graph_density_peaks
 from vesselgraph.labelling.profiles import cluster_points, gibs_features, vessel_profiles
 from vesselgraph.labelling.propagation import propagate_labels
 from vesselgraph.labelling.voting import vote_segments

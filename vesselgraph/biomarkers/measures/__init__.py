@@ -1,1 +1,24 @@
-"""The biomarkers, one family a file."""
+"""The built-in biomarkers, one family a file."""
+
+from vesselgraph.biomarkers.measures import (
+    anatomy,
+    av_crossings,
+    branching,
+    equivalents,
+    grading,
+    spread,
+    tortuosity,
+    widths,
+)
+
+_IN_COLUMN_ORDER = (
+    equivalents,
+    widths,
+    tortuosity,
+    branching,
+    av_crossings,
+    spread,
+    anatomy,
+    grading,
+)
+BUILT_IN = tuple(entry for family in _IN_COLUMN_ORDER for entry in family.GROUP)

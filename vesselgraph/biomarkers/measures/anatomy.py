@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from vesselgraph.biomarkers.registry import Unmeasurable, biomarker
+from vesselgraph.biomarkers.registry import Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
 
+GROUP = Group("landmarks")
 
-@biomarker("flag")
+
+@GROUP.biomarker("flag")
 def right_eye(survey: Survey) -> float:
     """1 for a right eye and 0 for a left one: as given, or else right where the fovea (or the
     arcades' lean) is left of the disc."""
@@ -15,19 +17,19 @@ def right_eye(survey: Survey) -> float:
     return survey.eye == "right"
 
 
-@biomarker("px")
+@GROUP.biomarker("px")
 def disc_diameter(survey: Survey) -> float:
     """The diameter of the optic disc."""
     return survey.disc.diameter
 
 
-@biomarker("px")
+@GROUP.biomarker("px")
 def disc_to_fovea(survey: Survey) -> float:
     """The distance from the disc's centre to the fovea."""
     return float(survey.disc.distance(np.array(survey.fovea)))
 
 
-@biomarker("deg")
+@GROUP.biomarker("deg")
 def fovea_angle(survey: Survey) -> float:
     """How far the fovea lies below the level of the disc's centre, seen from there."""
     down, across = np.subtract(survey.fovea, (survey.disc.row, survey.disc.col))

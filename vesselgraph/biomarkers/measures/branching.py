@@ -7,9 +7,11 @@ from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.averages import midmean
 from vesselgraph.biomarkers.junction_geometry import forks
 from vesselgraph.biomarkers.orders import orders
-from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Unmeasurable, biomarker
+from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, of_class
 from vesselgraph.graph.codes import BIFURCATION, ENDPOINT
+
+GROUP = Group("branching")
 
 
 def count_nodes(survey: Survey, kind: int, label: int) -> int:
@@ -32,19 +34,19 @@ def _highest(survey: Survey, by_segment: Ints, label: int) -> float:
     return float(by_segment[of_class(survey.graph.segment_labels, label)].max())
 
 
-@biomarker("count", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("count", BY_CLASS_AND_ALL, regional=True)
 def bifurcations(survey: Survey, label: int) -> float:
     """The number of bifurcations of {vessels}. A crossing is not one."""
     return count_nodes(survey, BIFURCATION, label)
 
 
-@biomarker("count", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("count", BY_CLASS_AND_ALL, regional=True)
 def endpoints(survey: Survey, label: int) -> float:
     """The number of free ends of {vessels}, without those at the disc or the field's border."""
     return count_nodes(survey, ENDPOINT, label)
 
 
-@biomarker("count", BY_CLASS_AND_ALL)
+@GROUP.biomarker("count", BY_CLASS_AND_ALL)
 def trunks(survey: Survey, label: int) -> float:
     """The number of {vessels} that leave the disc: those that cross a circle 0.75 disc diameters
     from its centre."""
@@ -56,39 +58,39 @@ def trunks(survey: Survey, label: int) -> float:
     return len(np.unique(routes.ids[1:][crosses & of_class(routes.labels[1:], label)]))
 
 
-@biomarker("deg", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("deg", BY_CLASS_AND_ALL, regional=True)
 def branching_angle(survey: Survey, label: int) -> float:
     """The angle between the two daughters at bifurcations of {vessels}; the interquartile mean."""
     return _over_forks(survey, forks(survey).angle_deg, label)
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def asymmetry(survey: Survey, label: int) -> float:
     """(narrower / wider daughter)² at bifurcations of {vessels}; the interquartile mean."""
     return _over_forks(survey, forks(survey).asymmetry, label)
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def branching_coefficient(survey: Survey, label: int) -> float:
     """(w₁² + w₂²) / w₀² for parent w₀, at bifurcations of {vessels}; the interquartile mean."""
     return _over_forks(survey, forks(survey).branching_coefficient, label)
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def junction_exponent(survey: Survey, label: int) -> float:
     """The x of w₀ˣ = w₁ˣ + w₂ˣ (3 by Murray's law), at the bifurcations of {vessels} where one
     below 20 exists; the interquartile mean."""
     return _over_forks(survey, forks(survey).junction_exponent, label)
 
 
-@biomarker("count", BY_CLASS_AND_ALL)
+@GROUP.biomarker("count", BY_CLASS_AND_ALL)
 def strahler_order(survey: Survey, label: int) -> float:
     """The highest Strahler order of the {vessels}: 1 at a tip, and one more where two branches of
     equal order join."""
     return _highest(survey, orders(survey).strahler, label)
 
 
-@biomarker("count", BY_CLASS_AND_ALL)
+@GROUP.biomarker("count", BY_CLASS_AND_ALL)
 def tree_depth(survey: Survey, label: int) -> float:
     """The most forks on one path from a root to a tip of the {vessels}."""
     return _highest(survey, orders(survey).depth, label)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,11 @@ from vesselgraph.biomarkers import formulas, regions
 from vesselgraph.biomarkers.averages import middle_half
 from vesselgraph.biomarkers.circles import CIRCLES, Census, census
 from vesselgraph.biomarkers.measures.grading import label_confidence
-from vesselgraph.biomarkers.registry import PLURALS, Estimate, Unmeasurable, biomarker
+from vesselgraph.biomarkers.registry import PLURALS, Biomarker, Estimate, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import FULL_COVERAGE, Survey, shared
 from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
+
+GROUP = Group("equivalents")
 
 READ_CIRCLES = 2 * CIRCLES // 3  # the innermost, where vessels are still trunks
 FEWEST_CIRCLES = CIRCLES // 4
@@ -192,20 +194,16 @@ def _register(protocol: Protocol) -> None:
         (crve, length, f"Central retinal vein equivalent: {rule.format('veins')}."),
     ):
         name = function.__name__ + suffix
-        biomarker(unit, name=name, definition=definition)(function)
+        GROUP.append(Biomarker(function, name, unit, definition, GROUP.name))
         if suffix == "" or name == "avr_arcades":
-            _register_bound(function, name, unit, "low")
-            _register_bound(function, name, unit, "high")
+            for end in ("low", "high"):
+                text = f"The {end} end of the 95% interval of {name}."
+                bound = partial(_interval_end, function, end)
+                GROUP.append(Biomarker(bound, f"{name}_{end}", unit, text, GROUP.name))
 
 
-def _register_bound(
-    function: Callable[[Survey], Estimate], name: str, unit: str, bound: str
-) -> None:
-    @biomarker(
-        unit, name=f"{name}_{bound}", definition=f"The {bound} end of the 95% interval of {name}."
-    )
-    def end(survey: Survey) -> float:
-        return float(getattr(function(survey), bound))
+def _interval_end(function: Callable[[Survey], Estimate], end: str, survey: Survey) -> float:
+    return float(getattr(function(survey), end))
 
 
 for _protocol in PROTOCOLS:

@@ -4,8 +4,10 @@ import numpy as np
 
 from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.gaps import gaps
-from vesselgraph.biomarkers.registry import ALL, Unmeasurable, biomarker
+from vesselgraph.biomarkers.registry import ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, shared
+
+GROUP = Group("quality")
 
 NEAR_A_VESSEL = 1 / 20  # of the field's diameter
 # By measure: the value below which an image is not graded, and the value from which it is good.
@@ -44,13 +46,13 @@ def _of_image(survey: Survey, name: str) -> float:
     return survey.graph.scene.quality[name]
 
 
-@biomarker("flag")
+@GROUP.biomarker("flag")
 def gradable(survey: Survey) -> float:
     """1 if the image is good enough to measure. If 0, all but the quality measures are NaN."""
     return why_ungradable(survey) is None
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def doubt(survey: Survey) -> float:
     """From 0 to 1, to choose images for review; not a probability. One less the product of
     label_confidence and each quality measure's place between ungradable and good."""
@@ -60,31 +62,31 @@ def doubt(survey: Survey) -> float:
     return 1 - label_confidence(survey) * float(np.prod(grades))
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def sharpness(survey: Survey) -> float:
     """The share of the steepest edges' slope that a blur of 1/300 of the field takes away."""
     return _of_image(survey, "sharpness")
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def contrast(survey: Survey) -> float:
     """How much darker the main vessels are than their surroundings, as a share of those."""
     return _of_image(survey, "contrast")
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def signal_to_noise(survey: Survey) -> float:
     """The depth of the main vessels over the spread of the background; 2.15 for pure noise."""
     return _of_image(survey, "signal_to_noise")
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def exposure(survey: Survey) -> float:
     """The share of the field that is neither black nor burnt out."""
     return _of_image(survey, "exposure")
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def vessel_coverage(survey: Survey) -> float:
     """The share of the field that lies within a twentieth of its diameter of a vessel."""
     if not survey.graph.n_segments:
@@ -92,13 +94,13 @@ def vessel_coverage(survey: Survey) -> float:
     return float(np.mean(gaps(survey, ALL) <= NEAR_A_VESSEL * survey.graph.field.diameter_px))
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def zone_b_coverage(survey: Survey) -> float:
     """The share of zone B that lies in the field of view."""
     return regions.zone(survey, "zone_b").coverage(survey.graph.field)
 
 
-@biomarker("ratio")
+@GROUP.biomarker("ratio")
 def label_confidence(survey: Survey) -> float:
     """The mean confidence of the labels, weighted by vessel area. Unknown counts as 0."""
     graph = survey.graph
@@ -108,7 +110,7 @@ def label_confidence(survey: Survey) -> float:
     return float(np.average(graph.segment_confidence, weights=areas))
 
 
-@biomarker("flag")
+@GROUP.biomarker("flag")
 def field_estimated(survey: Survey) -> float:
     """1 if no field of view was given. It is then the hull of the vessels, so densities run
     high."""

@@ -12,11 +12,13 @@ from vesselgraph.biomarkers.registry import (
     ALL,
     BY_CLASS,
     BY_CLASS_AND_ALL,
+    Group,
     Unmeasurable,
-    biomarker,
 )
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.graph.drawing import draw_segments
+
+GROUP = Group("network")
 
 ARCADE_CIRCLES = range(CIRCLES // 3, 2 * CIRCLES // 3)  # 1.5 to 2 disc diameters, in zone C
 ARCADE_POWER = 8
@@ -40,72 +42,72 @@ def _drawn(survey: Survey) -> Array:
     return layers
 
 
-@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("px", BY_CLASS_AND_ALL, regional=True)
 def length(survey: Survey, label: int) -> float:
     """The total length of the centrelines of the {vessels}."""
     routes = survey.routes
     return float(routes.lengths @ (of_class(routes.labels, label) & survey.inside(routes.coords)))
 
 
-@biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
 def length_density(survey: Survey, label: int) -> float:
     """The length of the {vessels} over the area of the field."""
     return length(survey, label) / _area_px(survey)
 
 
-@biomarker("px2", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("px2", BY_CLASS_AND_ALL, regional=True)
 @shared
 def area(survey: Survey, label: int) -> float:
     """The area that the {vessels} cover."""
     return int(np.count_nonzero(_drawn(survey) & (0xFF if label == ALL else 1 << label)))
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def area_density(survey: Survey, label: int) -> float:
     """The share of the field that the {vessels} cover."""
     return area(survey, label) / _area_px(survey)
 
 
-@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("px", BY_CLASS_AND_ALL, regional=True)
 def sparsity(survey: Survey, label: int) -> float:
     """The mean distance from a place in the field to the nearest centreline of the {vessels}."""
     return float(gaps(survey, label).mean())
 
 
-@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("px", BY_CLASS_AND_ALL, regional=True)
 def max_sparsity(survey: Survey, label: int) -> float:
     """The greatest distance from a place in the field to the nearest centreline of the
     {vessels}."""
     return float(gaps(survey, label).max())
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def fractal_dimension(survey: Survey, label: int) -> float:
     """The box-counting dimension D₀ of the centrelines of the {vessels}, for boxes from 1/256 to
     1/16 of their extent."""
     return dimensions(survey, label).capacity
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def information_dimension(survey: Survey, label: int) -> float:
     """The multifractal dimension D₁ of the {vessels}, with vessel area as the mass in a box."""
     return dimensions(survey, label).information
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def correlation_dimension(survey: Survey, label: int) -> float:
     """The multifractal dimension D₂ of the {vessels}."""
     return dimensions(survey, label).correlation
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def singularity_length(survey: Survey, label: int) -> float:
     """The span of the multifractal spectrum of the {vessels}, α(1) − α(4). Lower moments are
     left out, since the corners of boxes rule them."""
     return dimensions(survey, label).spectrum_width
 
 
-@biomarker("deg", BY_CLASS)
+@GROUP.biomarker("deg", BY_CLASS)
 def arcade_angle(survey: Survey, label: int) -> float:
     """The angle at the disc's centre between the two temporal arcades of {vessels}, 1.5 to 2 disc
     diameters out. An arcade is the widest vessel on its side; near ties share by width⁸."""

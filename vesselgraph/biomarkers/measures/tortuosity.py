@@ -3,8 +3,10 @@
 from vesselgraph.arrays import Floats
 from vesselgraph.biomarkers import curves
 from vesselgraph.biomarkers.averages import mean
-from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, biomarker
+from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
+
+GROUP = Group("shape")
 
 
 @shared
@@ -23,21 +25,21 @@ def _by_length(values: Floats, arcs: curves.Arcs, label: int) -> float:
     return mean(values, arcs.lengths, of_class(arcs.labels, label), "vessel long enough")
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def tortuosity(survey: Survey, label: int) -> float:
     """Arc over chord of whole {vessels}, weighted by length; 1 is straight."""
     arcs, _ = _vessels(survey)
     return _by_length(arcs.tortuosity, arcs, label)
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def branch_tortuosity(survey: Survey, label: int) -> float:
     """Arc over chord of the branches (fork to fork) of {vessels}, weighted by length."""
     arcs = _branches(survey)
     return _by_length(arcs.tortuosity, arcs, label)
 
 
-@biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
 def curvature(survey: Survey, label: int) -> float:
     """Hart's integral of absolute curvature over arc length, along whole {vessels}; 1/r on a
     circle."""
@@ -45,7 +47,7 @@ def curvature(survey: Survey, label: int) -> float:
     return _by_length(bends.curvature, arcs, label)
 
 
-@biomarker("per_px2", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("per_px2", BY_CLASS_AND_ALL, regional=True)
 def squared_curvature(survey: Survey, label: int) -> float:
     """Hart's integral of squared curvature over arc length, along whole {vessels}; 1/r² on a
     circle."""
@@ -53,7 +55,7 @@ def squared_curvature(survey: Survey, label: int) -> float:
     return _by_length(bends.squared_curvature, arcs, label)
 
 
-@biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
 def tortuosity_density(survey: Survey, label: int) -> float:
     """Grisan's density of whole {vessels}, weighted by length: (n − 1)/n · 1/L · Σ(arc/chord − 1)
     over a vessel's n turns."""
@@ -61,7 +63,7 @@ def tortuosity_density(survey: Survey, label: int) -> float:
     return _by_length(bends.density, arcs, label)
 
 
-@biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
 def inflections(survey: Survey, label: int) -> float:
     """Changes between left and right turns of 8° or more, per length of the {vessels}."""
     arcs, bends = _vessels(survey)

@@ -6,8 +6,10 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.averages import mean, midmean, ratio
-from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Unmeasurable, biomarker
+from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
+
+GROUP = Group("calibre")
 
 SHORTEST_WIDTHS = 4  # a piece must be this many widths long for its spread or slope to mean much
 
@@ -45,14 +47,14 @@ def profiles(survey: Survey, whole_vessels: bool) -> Profiles:
     return Profiles(labels, lengths, widths, enough * variation, enough * tapering)
 
 
-@biomarker("px", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("px", BY_CLASS_AND_ALL, regional=True)
 def width(survey: Survey, label: int) -> float:
     """Mean width of the {vessels}, weighted by length."""
     branches = profiles(survey, False)
     return mean(branches.widths, branches.lengths, of_class(branches.labels, label), "width")
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def width_variation(survey: Survey, label: int) -> float:
     """Standard deviation of width over its mean, within each branch (fork to fork) of the
     {vessels}; the mean weighted by length."""
@@ -60,7 +62,7 @@ def width_variation(survey: Survey, label: int) -> float:
     return mean(branches.variation, branches.lengths, of_class(branches.labels, label), "branch")
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def tapering(survey: Survey, label: int) -> float:
     """Width lost per unit of length away from the disc: the least-squares slope along each of the
     whole {vessels}; the mean weighted by length."""
@@ -70,7 +72,7 @@ def tapering(survey: Survey, label: int) -> float:
     return mean(vessels.tapering, vessels.lengths, of_class(vessels.labels, label), "vessel")
 
 
-@biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
+@GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def length_to_diameter(survey: Survey, label: int) -> float:
     """Length over mean width of the branches of {vessels} that run from one fork to the next;
     the interquartile mean."""
