@@ -24,10 +24,10 @@ def work_in_process(monkeypatch):
     """Spare the start of a worker. Returns the list of the inputs that get analysed."""
     analysed = []
 
-    def call_here(pickled_call):
+    def call_here(children, pickled_call):
         call = pickle.loads(pickled_call)
         analysed.append(call.args[1])
         return call()
 
-    monkeypatch.setattr("vesselgraph.cohort.workers.run_in_child", call_here)
+    monkeypatch.setattr("vesselgraph.cohort.workers.Children.call", call_here)
     return analysed

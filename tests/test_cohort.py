@@ -16,7 +16,7 @@ import vesselgraph as vg
 from vesselgraph.cohort import work
 from vesselgraph.cohort.columns import parse_reasons
 from vesselgraph.cohort.ledger import Ledger
-from vesselgraph.cohort.writing import as_text
+from vesselgraph.spreadsheets import as_text
 
 
 @pytest.fixture(autouse=True)

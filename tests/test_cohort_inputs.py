@@ -40,6 +40,11 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, text, encoding):
     assert jobs_of(tmp_path, text, encoding) == jobs_of(tmp_path, CLEAN)
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
+    (job,) = jobs_of(tmp_path, "image,Pixel size (µm),age\na.png,6.5,≥65\n")
+    assert (job.um_per_px, job.columns) == (6.5, {"age": "≥65"})
+
+
 def test_one_column_of_windows_paths(tmp_path):
     (job,) = jobs_of(tmp_path, "image\nsite\\a.png\n")
     assert job.files == {"image": tmp_path / "site" / "a.png"}

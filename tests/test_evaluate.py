@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import vesselgraph as vg
 from vesselgraph.cli import app
 from vesselgraph.evaluation.folders import evaluate
+from vesselgraph.evaluation.pairing import rows_by_name
 from vesselgraph.plot.difference import plot_difference
 
 SHAPE, DISC = (260, 260), vg.Disc(130, 130, 30)
@@ -120,3 +121,26 @@ def test_the_plot_puts_each_difference_in_its_place():
     for name, row in {"alike": 20, "wrong label": 60, "missed": 100, "false": 140}.items():
         assert set(np.concatenate(drawn[name].get_segments())[:, 1]) == {row}
     np.testing.assert_allclose(drawn["cut"].get_offsets(), [[100, 20]], atol=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("id,row,col,radius\né,130.5,5.125,30\n", "utf-8"),
+        ("Id;Row;Col;Radius\r\né.png;130,5;5.125;30,0\r\n", "cp1252"),
+        ("id\trow\tcol\tradius\né\t130,5\t5.125\t30\n", "utf-16"),
+    ],
+)
+def test_tables_are_read_as_manifests_are(tmp_path, text, encoding):
+    (tmp_path / "discs.csv").write_bytes(text.encode(encoding))
+    rows = rows_by_name(tmp_path / "discs.csv", ("row", "col", "radius"))["é"]
+    assert rows[["row", "col", "radius"]].astype(float).values.tolist() == [[130.5, 5.125, 30]]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("a,130,5,130,30", "more cells"), ('a,"1,050",130,30', "thousands")]
+)
+def test_a_comma_with_two_readings_is_refused(tmp_path, row, cause):
+    (tmp_path / "discs.csv").write_text(f"id,row,col,radius\n{row}\n")
+    with pytest.raises(vg.VesselGraphError, match=f"line 2 of discs.csv.*{cause}"):
+        rows_by_name(tmp_path / "discs.csv", ("row", "col", "radius"))

@@ -9,28 +9,32 @@ from vesselgraph.version import __version__
 if TYPE_CHECKING:
     from vesselgraph import biomarkers, labelling, metrics, tracing
     from vesselgraph.biomarkers import measure
-    from vesselgraph.cohort import analyze_cohort
     from vesselgraph.evaluation.folders import evaluate
     from vesselgraph.graph.export import from_networkx
     from vesselgraph.graph.files import load
     from vesselgraph.graph.maps import VesselMaps
     from vesselgraph.graph.model import VesselGraph
     from vesselgraph.graph.optic_disc import Disc
+    from vesselgraph.graph.scene import Scene
     from vesselgraph.imaging.images import read_image
     from vesselgraph.imaging.labels import read_labels, read_maps
     from vesselgraph.methods.dispatch import analyze
     from vesselgraph.methods.masks import from_masks, from_skan
     from vesselgraph.metrics import compare
     from vesselgraph.network.prediction import predict_maps
+    from vesselgraph.network.recipe import Recipe
     from vesselgraph.network.training.run import train
+    from vesselgraph.review.study import analyze_cohort
 
 # Each name is imported on first use, so that work on masks never pays for torch or pandas.
 _HOMES = {
     "Disc": "graph.optic_disc",
+    "Recipe": "network.recipe",
+    "Scene": "graph.scene",
     "VesselGraph": "graph.model",
     "VesselMaps": "graph.maps",
     "analyze": "methods.dispatch",
-    "analyze_cohort": "cohort",
+    "analyze_cohort": "review.study",
     "compare": "metrics",
     "evaluate": "evaluation.folders",
     "from_masks": "methods.masks",
@@ -47,6 +51,8 @@ _HOMES = {
 
 __all__ = [
     "Disc",
+    "Recipe",
+    "Scene",
     "VesselGraph",
     "VesselGraphError",
     "VesselMaps",

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from vesselgraph import layout
+
 SOME_FAILED = 1
 INTERRUPTED = 130
 
@@ -44,16 +46,12 @@ def analyze(
     The same command resumes an interrupted run.
     Exits with status 1 if some inputs failed, and 2 if the run could not finish.
     """
-    from vesselgraph.cohort import layout
-    from vesselgraph.cohort.options import Options
-    from vesselgraph.cohort.run import locate, run_cohort
+    options = dict(locals(), export=export or ())  # every parameter above, by its name
+    from vesselgraph.cohort.run import run_cohort
+    from vesselgraph.review.report import write_report
 
-    exports = tuple(export or ())
-    options = Options(
-        method, variant, modality, locate(weights), network, um_per_px, masks, scheme, exports
-    )
     try:
-        run = run_cohort(inputs, out, options, workers, scheduler, progress)
+        run = run_cohort(write_report=write_report, **options)
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from vesselgraph import layout
 from vesselgraph.cli.analyze import analyze
 
 
@@ -13,8 +14,6 @@ def demo(out: Annotated[Path, Option(help="Folder for the results.")] = Path("de
     import csv
 
     import skimage.data
-
-    from vesselgraph.cohort import layout
 
     analyze([Path(skimage.data.data_dir, "retina.jpg")], out)
     with (out / layout.CSV).open(encoding="utf-8", newline="") as file:

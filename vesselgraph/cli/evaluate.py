@@ -2,7 +2,6 @@
 
 import math
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,8 @@ import typer
 from typer import Argument, Option
 
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.progress import track
+from vesselgraph.spreadsheets import printable
 
 _SCHEME_HELP = "What its values mean: auto, colours, channels, ravir, index, mask or probability."
 _HEADLINE = ("av_accuracy_detected", "av_coverage", "dice", "cldice", "apls", "junction_f1")
@@ -40,32 +41,18 @@ def evaluate(
 
     Exits with status 1 if some files could not be scored, and 2 if none could.
     """
-    from rich.console import Console
-    from rich.progress import track
-
-    from vesselgraph.cohort.jobs import printable
+    options = dict(locals())  # every parameter above, by its name
     from vesselgraph.evaluation import folders
 
     if plots and out is None:
         raise VesselGraphError("--plots needs --out")
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
+    del options["out"]
+    options["plots"] = out / "differences" if out and plots else None
     result = folders.evaluate(
-        predicted,
-        reference,
-        fov=fov,
-        discs=discs,
-        junctions=junctions,
-        groups=groups,
-        group_pattern=group_pattern,
-        name_pattern=name_pattern,
-        predicted_scheme=predicted_scheme,
-        reference_scheme=reference_scheme,
-        tolerance_px=tolerance_px,
-        plots=out / "differences" if out and plots else None,
-        progress=partial(
-            track, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-        ),
+        **options,
+        progress=lambda names: track(names, "Scoring", len(names), show=sys.stderr.isatty()),
     )
     if out is not None:
         result.save(out)

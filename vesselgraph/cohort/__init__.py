@@ -1,5 +1,1 @@
-"""Many images: inputs, resuming, tables and the report (docs/cohorts.md)."""
-
-from vesselgraph.cohort.run import analyze_cohort
-
-__all__ = ["analyze_cohort"]
+"""Many images: inputs, resuming and tables (docs/cohorts.md)."""

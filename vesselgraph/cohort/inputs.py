@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vesselgraph.cohort import layout, manifest
-from vesselgraph.cohort.jobs import Job, file_state, printable
+from vesselgraph import layout
+from vesselgraph.cohort import manifest
+from vesselgraph.cohort.jobs import Job, file_state
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.imaging.images import SUFFIXES, is_dicom
+from vesselgraph.spreadsheets import printable
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 

@@ -1,4 +1,4 @@
-"""What a cohort is made of: one job for each row of the table, and the options that all share."""
+"""What a cohort is made of: one job for each row of the table."""
 
 import hashlib
 import json
@@ -43,8 +43,3 @@ def file_state(path: Path) -> tuple[int, int, int] | None:
     except (OSError, ValueError):
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def printable(text: object) -> str:
-    """Text that any table can hold, also from a file name in an unknown encoding."""
-    return str(text).encode(errors="backslashreplace").decode()

@@ -15,12 +15,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import OK, Row
-from vesselgraph.cohort.jobs import Job, printable
+from vesselgraph.cohort.jobs import Job
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.spreadsheets import printable
 
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;

@@ -1,43 +1,59 @@
 """The options that every input of a cohort shares."""
 
-from dataclasses import asdict, dataclass
+import inspect
+from collections.abc import Iterable
 from typing import Any
 
 from vesselgraph.biomarkers import DEFINITIONS_VERSION
-from vesselgraph.cohort.layout import EXPORTS
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.labels import SCHEMES
-from vesselgraph.methods.dispatch import check_options
+from vesselgraph.layout import EXPORTS
+from vesselgraph.methods.dispatch import analyze, check_options
 from vesselgraph.network.weights import BUNDLED, weights_hash, weights_path
 from vesselgraph.version import __version__
 
+_OF_ONE_IMAGE = ("image", "vessels", "disc", "fov", "fovea", "eye")
+# Every other option of `analyze` is one of a cohort too, with the same default.
+_SHARED = {
+    name: parameter.default
+    for name, parameter in inspect.signature(analyze).parameters.items()
+    if name not in _OF_ONE_IMAGE
+}
 
-@dataclass(frozen=True)
+
 class Options:
-    method: str = "auto"
-    variant: str = "default"
-    modality: str | None = None
-    weights: str | None = None
-    network: bool = True
-    um_per_px: float | None = None
-    masks: bool = False
-    scheme: str = "auto"
-    export: tuple[str, ...] = ()
+    """A wrong option is refused here: once, before any work, and not in every row."""
 
-    def check(self) -> None:
-        """Refuse a wrong option once, before any work, and not in every row."""
-        check_options(self.method, self.variant, self.modality, network=self.network)
-        Scene((1, 1), um_per_px=self.um_per_px)
-        chosen = [("scheme", self.scheme, SCHEMES), *(("export", e, EXPORTS) for e in self.export)]
-        for name, value, allowed in chosen:
+    def __init__(
+        self, *, masks: bool, scheme: str, export: str | Iterable[str], **given: Any
+    ) -> None:
+        self.masks, self.scheme = masks, scheme
+        self.export = (export,) if isinstance(export, str) else tuple(export)
+        self.of_analyze = shared = _SHARED | given
+        for name, value, allowed in (
+            ("scheme", scheme, SCHEMES),
+            *(("export", each, EXPORTS) for each in self.export),
+            *(("an option of analyze for a cohort", each, _SHARED) for each in given),
+        ):
             if value not in allowed:
                 raise VesselGraphError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+        check_options(
+            shared["method"], shared["variant"], shared["modality"], network=shared["network"]
+        )
+        Scene((1, 1), um_per_px=shared["um_per_px"])
+        if shared["weights"] is not None:  # a path that holds in any worker's directory
+            shared["weights"] = str(weights_path(shared["weights"]).absolute())
 
     def recipe(self) -> dict[str, Any]:
         """All that decides the numbers, apart from the inputs. Weights count by their content."""
-        options = asdict(self) | {"weights": self.weights and weights_hash(self.weights)}
-        del options["export"]
-        bundled = {name: weights_hash(name) for name in BUNDLED if weights_path(name).exists()}
-        release = {"version": __version__, "definitions_version": DEFINITIONS_VERSION}
-        return {**release, **options, "bundled_weights": bundled}
+        weights = self.of_analyze["weights"]
+        return {
+            "version": __version__,
+            "definitions_version": DEFINITIONS_VERSION,
+            **self.of_analyze,
+            "weights": weights and weights_hash(weights),
+            "masks": self.masks,
+            "scheme": self.scheme,
+            "bundled_weights": {n: weights_hash(n) for n in BUNDLED if weights_path(n).exists()},
+        }

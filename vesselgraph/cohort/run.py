@@ -1,101 +1,58 @@
 """A cohort from its inputs to its table."""
 
-from __future__ import annotations
-
 import json
-import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from loky import cpu_count  # unlike the standard library's, it knows a container's share
+
+from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort import layout
-from vesselgraph.cohort.columns import Row, table_columns
+from vesselgraph.cohort.columns import Column, Row, table_columns
 from vesselgraph.cohort.inputs import Inputs
 from vesselgraph.cohort.jobs import Job
 from vesselgraph.cohort.ledger import Ledger
 from vesselgraph.cohort.options import Options
 from vesselgraph.cohort.work import process
 from vesselgraph.cohort.workers import WorkerDiedError, run_all
+from vesselgraph.cohort.writing import write_tables
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.network.weights import weights_path
+from vesselgraph.progress import track
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-StrPath = str | os.PathLike[str]
-
-
-def analyze_cohort(
-    inputs: StrPath | Iterable[StrPath],
-    out: StrPath,
-    *,
-    method: str = "auto",
-    variant: str = "default",
-    modality: str | None = None,
-    weights: StrPath | None = None,
-    network: bool = True,
-    um_per_px: float | None = None,
-    masks: bool = False,
-    scheme: str = "auto",
-    export: str | Iterable[str] = (),
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> pd.DataFrame:
-    """Analyse files, folders or manifests into the folder `out`, and return one row an input.
-
-    An input that fails has the cause in `status`, and costs no other row. The same call resumes
-    an interrupted run, and redoes only inputs that changed or failed.
-
-    With `masks`, plain files are label images, read by `scheme`. `export` adds "graphml" or "swc"
-    files. `workers` defaults to all cores; `scheduler` is the address of a Dask cluster to use
-    instead. The other options are those of `analyze`, and a manifest's `um_per_px` comes first.
-    """
-    import pandas as pd
-
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    exports = (export,) if isinstance(export, str) else tuple(export)
-    options = Options(
-        method, variant, modality, locate(weights), network, um_per_px, masks, scheme, exports
-    )
-    run_cohort(list(map(Path, paths)), Path(out), options, workers, scheduler, progress)
-    return pd.read_parquet(Path(out, layout.PARQUET))
-
-
-def locate(weights: StrPath | None) -> str | None:
-    """A path to the weights that holds in any worker's directory."""
-    return None if weights is None else str(weights_path(weights).absolute())
+WriteReport = Callable[[Path, Sequence[Column], Mapping[str, Any]], None]
 
 
 def run_cohort(
-    paths: Sequence[Path],
+    inputs: Sequence[Path],
     out: Path,
-    options: Options,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
+    write_report: WriteReport,
+    workers: int | None,
+    scheduler: str | None,
+    progress: bool,
+    **given: Any,
 ) -> dict[str, Any]:
-    """Do what `analyze_cohort` does without loading the table. Returns what `run.json` holds."""
-    from joblib import cpu_count  # unlike the standard library's, it knows a container's share
+    """Do what `analyze_cohort` does without loading the table. Returns what `run.json` holds.
 
-    options.check()
+    `write_report` is called once the tables are written, while the folder is still locked.
+    """
+    options = Options(**given)
     if workers is not None and workers < 1:
         raise VesselGraphError(f"workers must be at least 1, not {workers}")
     recipe = options.recipe()
-    inputs = Inputs(paths, masks=options.masks)
-    layout.check_not_outputs(paths, out.resolve())
+    jobs = Inputs(inputs, masks=options.masks)
+    layout.check_not_outputs(inputs, out.resolve())
     layout.check_unclaimed(out)
-    root = inputs.common_folder()
+    root = jobs.common_folder()
     try:
         out.mkdir(parents=True, exist_ok=True)
         with closing(Ledger(out, options.export)) as ledger:
-            ledger.plan(recipe, _guarded(inputs, out.resolve()), root)
+            ledger.plan(recipe, _guarded(jobs, out.resolve()), root)
             layout.remove_partial_files(out)
-            run = recipe | {"inputs": ledger.count(), "skipped_files": dict(inputs.skipped)}
+            run = recipe | {"inputs": ledger.count(), "skipped_files": dict(jobs.skipped)}
             _describe(out, run | {"finished": False})
             if ledger.count_pending():
                 _work(ledger, options, recipe, workers or cpu_count(), scheduler, progress)
@@ -104,7 +61,7 @@ def run_cohort(
                 "first_failures": ledger.failures(10),
                 "finished": True,
             }
-            _publish(ledger, run)
+            write_report(out, _write_tables(ledger), run)
             _describe(out, run)
     except (OSError, sqlite3.DatabaseError) as error:
         raise VesselGraphError(_explain(error, out)) from error
@@ -125,27 +82,16 @@ def _work(
     scheduler: str | None,
     show_progress: bool,
 ) -> None:
-    from tqdm.auto import tqdm
-
     calls = ((e, partial(process, e.job, e.name, options, recipe)) for e in ledger.pending())
     total, done = ledger.count(), ledger.count() - ledger.count_pending()
-    with (
-        closing(run_all(calls, workers=workers, scheduler=scheduler)) as outcomes,
-        tqdm(
-            total=total, initial=done, unit="image", smoothing=0.02, disable=not show_progress
-        ) as bar,
-    ):
-        for entry, outcome in outcomes:
+    with closing(run_all(calls, workers=workers, scheduler=scheduler)) as outcomes:
+        for entry, outcome in track(outcomes, "Analysing", total, done, show=show_progress):
             died = isinstance(outcome, WorkerDiedError)
             row, files = ({"status": str(outcome)}, {}) if died else outcome
             ledger.record(entry, row, files)
-            bar.update()
 
 
-def _publish(ledger: Ledger, run: Mapping[str, Any]) -> None:
-    from vesselgraph.cohort.writing import write_tables
-    from vesselgraph.review.report import write_report
-
+def _write_tables(ledger: Ledger) -> list[Column]:
     columns, names = table_columns(name for job in ledger.jobs() for name in job.columns)
 
     def rows() -> Iterator[Row]:
@@ -153,7 +99,7 @@ def _publish(ledger: Ledger, run: Mapping[str, Any]) -> None:
             yield {"image": job.image, **{names[k]: v for k, v in job.columns.items()}, **row}
 
     write_tables(ledger.out, columns, rows())
-    write_report(ledger.out, columns, run)
+    return columns
 
 
 def _describe(out: Path, run: Mapping[str, Any]) -> None:

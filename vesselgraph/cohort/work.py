@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from vesselgraph import layout
 from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import measure
-from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Row, measured_row
-from vesselgraph.cohort.jobs import Job, printable
+from vesselgraph.cohort.jobs import Job
 from vesselgraph.cohort.options import Options
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.graphml import write_graphml
@@ -26,11 +26,11 @@ from vesselgraph.imaging.images import read_image
 from vesselgraph.imaging.labels import read_maps, read_mask
 from vesselgraph.methods.dispatch import analyze
 from vesselgraph.methods.masks import as_map, from_masks, same_shape
+from vesselgraph.plot.drawn_layers import draw_layers
 from vesselgraph.plot.overlay import render_overlay
-from vesselgraph.review.drawn_layers import draw_layers
+from vesselgraph.spreadsheets import printable
 
 _PICTURE_SIDE = 1200
-_METHOD_OPTIONS = ("method", "variant", "modality", "weights", "network")
 _WRITERS = {"vgz": VesselGraph.save, "graphml": write_graphml, "swc": write_swc}
 
 
@@ -76,7 +76,7 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         if not path.is_file():
             raise VesselGraphError(f"{path} {'is not a file' if path.exists() else 'is missing'}")
     maps = _read_vessels(files, options.scheme)
-    um_per_px = options.um_per_px if job.um_per_px is None else job.um_per_px
+    um_per_px = options.of_analyze["um_per_px"] if job.um_per_px is None else job.um_per_px
     known: dict[str, Any] = {"disc": job.disc, "eye": job.eye, "um_per_px": um_per_px}
     arrays, pixels = dict(maps), None
     if "image" in files:
@@ -92,9 +92,8 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         known["fov"] = as_map(files["fov"], "fov")
         same_shape(arrays | {"fov": known["fov"]})
     if pixels is not None and maps.keys() <= {"vessels"}:
-        how = {name: getattr(options, name) for name in _METHOD_OPTIONS}
-        return analyze(pixels, vessels=maps.get("vessels"), **how, **known), pixels
-    if pixels is not None and known["disc"] is None and options.network:
+        return analyze(pixels, vessels=maps.get("vessels"), **options.of_analyze | known), pixels
+    if pixels is not None and known["disc"] is None and options.of_analyze["network"]:
         from vesselgraph.network.landmarks import find_landmarks
 
         # Corrected labels are measured around the same disc as the method's own were.

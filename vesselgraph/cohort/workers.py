@@ -1,24 +1,31 @@
 """Running jobs in worker processes, on this machine or across a Dask cluster.
 
-Each thread of the pool drives one single-threaded child process over pipes. So a crash is pinned
-on the one job that was running, results do not depend on the number of cores, and a child ends by
-itself when its parent is killed.
+Each thread, here or on a Dask worker, drives a loky pool of one single-threaded process. A death
+breaks a whole loky pool, so this pins it on the one job that was running. And results do not depend
+on the number of cores.
 """
 
-import contextlib
 import logging
+import multiprocessing
 import os
 import pickle
 import queue
-import subprocess
-import sys
+import re
+import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
+
+import cloudpickle
+import loky
+import psutil
+from loky.backend.context import LokyContext
 
 from vesselgraph.errors import VesselGraphError
 
@@ -27,13 +34,15 @@ Call = Callable[[], Any]
 
 TIME_LIMIT_S = 600
 _CLUSTER_BACKLOG = 512
-_THREAD_SETTINGS = (
-    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+_ENVIRONMENT = dict.fromkeys(
+    (
+        *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+        *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "PYTHONSAFEPATH"),
+    ),
+    "1",
 )
-
-_children: dict[int, subprocess.Popen[bytes]] = {}  # by the thread that drives it
-_thread = threading.local()  # `.stopping` tells a local pool's threads not to replace a child
+# loky renews a process that has grown, as one does when its first photograph loads torch.
+warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
 
 
 class WorkerDiedError(Exception):
@@ -49,10 +58,10 @@ def run_all(
     finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     running: dict[Future[Any], Key] = {}
     waiting = iter(calls)
-    with pool as (executor, deaths):
+    with pool as (submit, deaths):
         while True:
             for key, call in islice(waiting, backlog - len(running)):
-                future = executor.submit(run_in_child, pickle.dumps(call))
+                future = submit(cloudpickle.dumps(call))
                 running[future] = key
                 future.add_done_callback(finished.put)
             if not running:
@@ -66,29 +75,14 @@ def run_all(
             yield running.pop(future), outcome
 
 
-Pool = Iterator[tuple[Executor, tuple[type[Exception], ...]]]
+# How to submit a pickled call, and the errors that mean that it brought its worker down.
+Pool = Iterator[tuple[Callable[[bytes], Future[Any]], tuple[type[Exception], ...]]]
 
 
 @contextmanager
 def _this_machine(workers: int) -> Pool:
-    stopping = threading.Event()
-    threads: list[int] = []
-
-    def enrol() -> None:
-        threads.append(threading.get_ident())
-        _thread.stopping = stopping
-
-    executor = ThreadPoolExecutor(workers, initializer=enrol)
-    try:
-        yield executor, (WorkerDiedError,)
-    finally:
-        stopping.set()
-        executor.shutdown(wait=False, cancel_futures=True)
-        for child in filter(None, map(_children.get, threads)):
-            child.kill()
-        executor.shutdown()
-        for thread in threads:
-            _stop_child(thread)
+    with ThreadPoolExecutor(workers) as threads, closing(Children()) as children:
+        yield partial(threads.submit, children.call), (WorkerDiedError,)
 
 
 @contextmanager
@@ -105,7 +99,8 @@ def _cluster(address: str) -> Pool:
     was_disabled, log.disabled = log.disabled, True  # it reports a lost scheduler as a traceback
     try:
         with client:
-            yield client.get_executor(pure=False), (WorkerDiedError, distributed.KilledWorker)
+            submit = partial(client.get_executor(pure=False).submit, _call_on_dask_worker)
+            yield submit, (WorkerDiedError, distributed.KilledWorker)
     except (CancelledError, distributed.client.ClosedClientError):
         raise VesselGraphError(
             f"lost the Dask scheduler {address}; the same command resumes"
@@ -114,68 +109,70 @@ def _cluster(address: str) -> Pool:
         log.disabled = was_disabled
 
 
-def run_in_child(pickled_call: bytes) -> Any:
-    """Make the call in this thread's child process. If the child dies, a new one tries again."""
-    thread = threading.get_ident()
-    for _ in range(2):
-        if hasattr(_thread, "stopping") and _thread.stopping.is_set():
-            raise CancelledError
-        child = _children[thread] = _children.get(thread) or _start_child()
-        assert child.stdin is not None and child.stdout is not None
-        deadline = time.monotonic() + TIME_LIMIT_S
-        timer = threading.Timer(TIME_LIMIT_S, child.kill)
-        timer.daemon = True
-        timer.start()
-        try:
-            child.stdin.write(pickled_call)
-            child.stdin.flush()
-            outcome = pickle.load(child.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            timed_out = time.monotonic() >= deadline
-            _stop_child(thread)
-            continue
-        finally:
-            timer.cancel()
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-    if timed_out:
-        raise WorkerDiedError(f"it was stopped twice after {TIME_LIMIT_S} s")
-    raise WorkerDiedError(f"its worker died twice (exit status {child.returncode}); out of memory?")
+class Children:
+    """A child process for each thread that calls, until `close` kills them all."""
 
+    def __init__(self) -> None:
+        self._pools: dict[int, Any] = {}
+        self._closed = False
+        self._lock = threading.Lock()
 
-def _start_child() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | dict.fromkeys(_THREAD_SETTINGS, "1") | {"PYTHONPATH": _module_path()},
-        start_new_session=True,  # Ctrl-C is for the parent to handle
-    )
-
-
-def _module_path() -> str:
-    return os.pathsep.join(entry or os.curdir for entry in map(str, sys.path))
-
-
-def _stop_child(thread: int) -> None:
-    if child := _children.pop(thread, None):
-        with contextlib.suppress(OSError), child:
-            child.kill()
-
-
-def serve() -> None:
-    """The child's loop: answer each call on standard input, until the parent is gone."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not land among the answers
-    try:
-        while True:
-            call = pickle.load(sys.stdin.buffer)
+    def call(self, pickled_call: bytes) -> Any:
+        """Make the call in this thread's child. If the child dies, a new one tries again."""
+        for _ in range(2):
             try:
-                outcome = call()
-            except Exception as error:
-                outcome = error
-            pickle.dump(outcome, answers)
-            answers.flush()
-    except (EOFError, OSError, pickle.UnpicklingError):
+                return self._submit(pickled_call).result(TIME_LIMIT_S)
+            except TimeoutError:
+                cause = f"it was stopped twice after {TIME_LIMIT_S} s"
+            except loky.BrokenProcessPool as error:
+                status = "".join(re.findall(r"\((-?\d+)\)", str(error)))  # only given as text
+                cause = f"its worker died twice (exit status {status}); out of memory?"
+            with self._lock:
+                self._pools.pop(threading.get_ident()).shutdown(kill_workers=True)
+        raise WorkerDiedError(cause)
+
+    def _submit(self, pickled_call: bytes) -> Any:
+        thread = threading.get_ident()
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            if thread not in self._pools:
+                # A daemon, as a Dask worker is, may not have children. Ours end with it anyway.
+                multiprocessing.current_process().daemon = False
+                self._pools[thread] = loky.ProcessPoolExecutor(
+                    1,
+                    context=LokyContext(),
+                    initializer=_follow_parent,
+                    initargs=(os.getpid(),),
+                    env=_ENVIRONMENT,
+                )
+            return self._pools[thread].submit(_unpickle_and_call, pickled_call)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for pool in self._pools.values():
+                pool.shutdown(kill_workers=True)
+
+
+_children_of_dask_worker = Children()
+
+
+def _call_on_dask_worker(pickled_call: bytes) -> Any:
+    return _children_of_dask_worker.call(pickled_call)
+
+
+def _unpickle_and_call(pickled_call: bytes) -> Any:
+    return pickle.loads(pickled_call)()
+
+
+def _follow_parent(parent_id: int) -> None:
+    """Leave Ctrl-C to the parent, and end when the parent is killed."""
+
+    def watch() -> None:
+        while (parent := psutil.Process().parent()) and parent.pid == parent_id:
+            time.sleep(0.5)
         os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,7 +1,6 @@
 """Writing the table of biomarkers and its data dictionary, a batch of rows at a time."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -11,15 +10,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Column, Row
+from vesselgraph.spreadsheets import as_text
 
 _BATCH_ROWS = 100
 _BATCHES_PER_GROUP = 25  # Parquet keeps the index of every row group in memory
-# Where a cell could start: a spreadsheet may also split at semicolons, tabs and line ends.
-_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
-_SIGNED_NUMBER = re.compile(r"[+-]?\d*[.,]?\d*(?:[eE][+-]?\d+)?")
 
 
 def write_tables(out: Path, columns: Sequence[Column], rows: Iterable[Row]) -> None:
@@ -50,11 +47,6 @@ def _copy_to(sheet: Any, names: list[str], row: Row) -> Row:
 def _batches(rows: Iterator[Row], schema: Any) -> Iterator[Any]:
     while batch := list(islice(rows, _BATCH_ROWS)):
         yield pa.RecordBatch.from_pylist(batch, schema)
-
-
-def as_text(cell: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet would run as a formula. Numbers stay."""
-    return cell if _SIGNED_NUMBER.fullmatch(cell) else _FORMULA_START.sub("'", cell)
 
 
 @contextmanager

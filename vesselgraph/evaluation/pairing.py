@@ -4,15 +4,18 @@ import re
 import zipfile
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from vesselgraph.cohort import layout
+from vesselgraph import layout
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph import files
 from vesselgraph.imaging.images import SUFFIXES
+from vesselgraph.spreadsheets import parse_pixels, read_csv
 
 _KNOWN_SUFFIXES = SUFFIXES | {".npy", files.SUFFIX}
+_IN_PIXELS = ("row", "col", "radius")
 
 
 def is_graph_file(path: Path) -> bool:
@@ -59,26 +62,27 @@ def part_of(name: str, pattern: str | None) -> str | None:
 
 def rows_by_name(source: Path | pd.DataFrame, columns: tuple[str, ...]) -> dict[str, pd.DataFrame]:
     """The rows of a table, by its `id` column."""
-    table = source
-    if isinstance(source, Path):
-        try:
-            table = pd.read_csv(
-                source,
-                sep=None,
-                engine="python",
-                dtype=str,
-                keep_default_na=False,
-                skipinitialspace=True,
-                encoding="utf-8-sig",
-            )
-        except Exception as error:  # the sniffer, the decoder and the parser each have their own
-            raise VesselGraphError(f"cannot read {source} as UTF-8 CSV: {error}") from None
+    table = _read_table(source, {"id", *columns}) if isinstance(source, Path) else source
     frame = pd.DataFrame(table).rename(columns=lambda name: str(name).strip().lower())
     if not {"id", *columns} <= set(frame):
         raise VesselGraphError(
             f"a table needs the columns id, {', '.join(columns)}, and this has {', '.join(frame)}"
         )
     return dict(iter(frame.groupby(frame["id"].map(lambda id_: _without_extension(str(id_))))))
+
+
+def _read_table(path: Path, columns: set[str]) -> pd.DataFrame:
+    needs = f"line that names the columns {', '.join(sorted(columns))}"
+    rows = []
+    for line in read_csv(path, lambda header: columns <= set(map(str.lower, header)), needs):
+        row: dict[str, Any] = dict(zip(map(str.lower, line.header), line.cells, strict=False))
+        try:
+            line.check_width()
+            with_commas = [name for name in _IN_PIXELS if name in columns and "," in row[name]]
+            rows.append(row | {name: parse_pixels(name, row[name]) for name in with_commas})
+        except VesselGraphError as error:
+            raise VesselGraphError(f"{line.place}: {error}") from None
+    return pd.DataFrame(rows, columns=sorted(columns))
 
 
 def _without_extension(name: str) -> str:

@@ -9,9 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort.jobs import printable
-from vesselgraph.cohort.writing import as_text
 from vesselgraph.metrics.score import Scores, intervals, pool
+from vesselgraph.spreadsheets import as_text, printable
 
 EVERY_IMAGE = "all"
 IMAGES_FILE = "scores_by_image.csv"

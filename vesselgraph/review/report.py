@@ -10,11 +10,11 @@ import jinja2
 import numpy as np
 import pyarrow.parquet as pq
 
+from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort import layout
 from vesselgraph.cohort.columns import Column, parse_reasons
+from vesselgraph.plot.drawn_layers import LAYERS
 from vesselgraph.plot.overlay import KIND_COLOURS
-from vesselgraph.review.drawn_layers import LAYERS
 
 SHOWN = ("doubt", "avr", "avr_arcades", "crae_px", "crve_px")  # sorted by the first
 _BINS = 30

@@ -1,8 +1,9 @@
-"""What lies where in the output folder, and keeping users' files out of its way."""
+"""What lies where in a cohort's output folder, and keeping users' files out of its way."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal, get_args
 
 from vesselgraph.errors import VesselGraphError
 
@@ -15,7 +16,8 @@ REPORT = "report.html"
 FILES = (LEDGER, CSV, PARQUET, DICTIONARY, RUN, REPORT)
 
 GRAPHS, OVERLAYS, LAYERS = FOLDERS = ("graphs", "overlays", "layers")
-EXPORTS = ("graphml", "swc")
+Export = Literal["graphml", "swc"]
+EXPORTS = get_args(Export)
 
 
 def outputs(name: str, export: Iterable[str] = EXPORTS) -> dict[str, str]:
