@@ -146,7 +146,14 @@ def test_other_weights_under_the_same_name_are_refused(study):
 
 @pytest.mark.parametrize(
     "option",
-    [{"method": "x"}, {"um_per_px": 0}, {"export": "x"}, {"weights": "x"}, {"workers": 0}],
+    [
+        {"method": "x"},
+        {"um_per_px": 0},
+        {"export": "x"},
+        {"weights": "x"},
+        {"workers": 0},
+        {"eye": "left"},
+    ],
 )
 def test_a_wrong_option_stops_before_any_work(study, option):
     with pytest.raises(vg.VesselGraphError, match=next(iter(option))):

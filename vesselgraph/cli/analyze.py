@@ -8,6 +8,9 @@ import typer
 from typer import Argument, Option
 
 from vesselgraph import layout
+from vesselgraph.choices import Variant
+from vesselgraph.graph.scene import Modality
+from vesselgraph.methods.dispatch import Method
 
 SOME_FAILED = 1
 INTERRUPTED = 130
@@ -16,9 +19,9 @@ INTERRUPTED = 130
 def analyze(
     inputs: Annotated[list[Path], Argument(help="Images, folders of images, or manifest CSVs.")],
     out: Annotated[Path, Option(help="Folder for the table, graphs, overlays and report.")],
-    method: Annotated[str, Option(help="auto, multiseg, nir or crcfv.")] = "auto",
-    variant: Annotated[str, Option(help="default, or paper for no departures.")] = "default",
-    modality: Annotated[str | None, Option(help="colour or grey. Default: as found.")] = None,
+    method: Annotated[Method, Option(help="Ours, or one that follows a paper.")] = "auto",
+    variant: Annotated[Variant, Option(help="paper leaves out our departures.")] = "default",
+    modality: Annotated[Modality | None, Option(help="Default: as found.")] = None,
     weights: Annotated[Path | None, Option(help="A file that `train` wrote.")] = None,
     network: Annotated[
         bool, Option(help="Without it, nir and crcfv use classical image processing alone.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from vesselgraph.biomarkers import DEFINITIONS_VERSION
-from vesselgraph.errors import VesselGraphError
+from vesselgraph.choices import require_choice
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.labels import SCHEMES
 from vesselgraph.layout import EXPORTS
@@ -31,13 +31,11 @@ class Options:
         self.masks, self.scheme = masks, scheme
         self.export = (export,) if isinstance(export, str) else tuple(export)
         self.of_analyze = shared = _SHARED | given
-        for name, value, allowed in (
-            ("scheme", scheme, SCHEMES),
-            *(("export", each, EXPORTS) for each in self.export),
-            *(("an option of analyze for a cohort", each, _SHARED) for each in given),
-        ):
-            if value not in allowed:
-                raise VesselGraphError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+        require_choice("scheme", scheme, SCHEMES)
+        for each in self.export:
+            require_choice("export", each, EXPORTS)
+        for name in given:
+            require_choice("an option of analyze for a cohort", name, _SHARED)
         check_options(
             shared["method"], shared["variant"], shared["modality"], network=shared["network"]
         )

@@ -21,7 +21,6 @@ from vesselgraph.graph.graphml import write_graphml
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.swc import write_swc
-from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.images import read_image
 from vesselgraph.imaging.labels import read_maps, read_mask
 from vesselgraph.methods.dispatch import analyze
@@ -93,14 +92,10 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         same_shape(arrays | {"fov": known["fov"]})
     if pixels is not None and maps.keys() <= {"vessels"}:
         return analyze(pixels, vessels=maps.get("vessels"), **options.of_analyze | known), pixels
-    if pixels is not None and known["disc"] is None and options.of_analyze["network"]:
-        from vesselgraph.network.landmarks import find_landmarks
-
-        # Corrected labels are measured around the same disc as the method's own were.
-        found = find_landmarks(pixels, known["fov"] > 0.5 if "fov" in known else find_field(pixels))
-        known |= {"disc": found.disc, "fovea": found.fovea}
-    known |= maps
-    return from_masks(image=pixels, **known), pixels
+    graph = from_masks(image=pixels, network=options.of_analyze["network"], **known, **maps)
+    if refusal := graph.scene.provenance.get("image_refused"):
+        raise VesselGraphError(refusal)
+    return graph, pixels
 
 
 def _read_vessels(files: Mapping[str, Path], scheme: str) -> dict[str, Array]:
