@@ -157,5 +157,5 @@ def test_a_ratio_that_no_eye_has_is_trusted_only_from_masks(monkeypatch):
     thin = spokes(arteries=[2] * 6)
     assert measure(retina(*thin))["avr"] < 0.2
     monkeypatch.setitem(LIMITS, "vessel_coverage", (0, 1))
-    m = measure(retina(*thin, quality={"sharpness": 0.4}))
+    m = measure(retina(*thin, provenance={"method": "auto"}))
     assert all("not plausible" in m.reasons[name] for name in ("avr", "crae_px", "crve_px"))

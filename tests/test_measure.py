@@ -128,7 +128,7 @@ def test_an_ungradable_image_gives_only_quality_measures(name):
     made = {"provenance": {"method": "from_masks"}}
     assert measure(retina(*spokes(), quality=quality, **made))["gradable"] == 1
     if name == "vessel_coverage":
-        m = assert_sound(retina(*spokes()[:3], quality=quality))
+        m = assert_sound(retina(*spokes()[:3], quality=quality, provenance={"method": "auto"}))
     else:
         m = assert_sound(retina(*spokes(), quality=quality | {name: 0.01}, **made))
     assert name in m.reasons["avr"] and (m["gradable"], m["doubt"]) == (0, 1)

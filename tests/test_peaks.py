@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vesselgraph.clustering import pairwise
 from vesselgraph.clustering.density import density_peaks
 from vesselgraph.errors import VesselGraphError
 
@@ -87,13 +86,10 @@ def test_input_order_has_no_effect(points, density):
     np.testing.assert_array_equal(points[first.centres], points[order][second.centres])
 
 
-@pytest.mark.parametrize("guess", [1e-9, 1e9])
-def test_a_wrong_guess_of_the_cutoff_is_put_right(monkeypatch, guess):
-    points = cloud(2, 100, 2)
-    expected = density_peaks(points).cutoff
-    bits = int(np.float64(guess).view(np.int64))
-    monkeypatch.setattr(pairwise, "_likely_range", lambda *_: (bits, bits + 9))
-    assert density_peaks(points).cutoff == expected
+@pytest.mark.parametrize("outlier", [1e9, 1e140])
+def test_the_cutoff_is_exact_beside_a_far_outlier(outlier):
+    points = np.vstack((cloud(2, 100, 2), [outlier, 0]))
+    assert density_peaks(points).cutoff == plain_peaks(points, 2)["cutoff"]
 
 
 def test_the_cutoff_is_found_among_more_equal_distances_than_fit_in_memory():

@@ -1,8 +1,8 @@
 """From a graph to numbers (docs/biomarkers.md)."""
 
+from vesselgraph.biomarkers.calculations.formulas import knudtson, parr_hubbard
 from vesselgraph.biomarkers.custom import biomarker, custom_biomarkers, set_custom_biomarkers
 from vesselgraph.biomarkers.element_tables import junction_table, segment_table, vessel_table
-from vesselgraph.biomarkers.formulas import knudtson, parr_hubbard
 from vesselgraph.biomarkers.regions import REGIONS
 from vesselgraph.biomarkers.registry import DEFINITIONS_VERSION, Column, Unmeasurable
 from vesselgraph.biomarkers.results import Measurements, data_dictionary, measure

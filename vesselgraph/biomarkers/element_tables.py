@@ -7,22 +7,35 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vesselgraph.arrays import Array, Ints
-from vesselgraph.biomarkers import curves, junction_geometry
+from vesselgraph.biomarkers.calculations import curves, junction_geometry
 from vesselgraph.biomarkers.measures.widths import profiles
-from vesselgraph.biomarkers.orders import orders
 from vesselgraph.biomarkers.survey import Survey
 from vesselgraph.graph.codes import BIFURCATION, CROSSING, KINDS, LABELS
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.orders import orders
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def segment_table(graph: VesselGraph) -> pd.DataFrame:
-    """`graph.segments` with each segment's shape, Strahler order and depth in its tree."""
+    """`graph.segments` with each segment's shape, Strahler order and depth in its tree.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        The graph to measure. The limits on image quality do not apply.
+
+    Returns
+    -------
+    DataFrame
+        `graph.segments`, with `tortuosity`, `curvature_per_px`, `squared_curvature_per_px2`,
+        `tortuosity_density_per_px`, `inflections`, `strahler_order` and `depth`. Shape is NaN
+        where a segment is too short.
+    """
     survey = Survey(graph)
     first, last = np.sort(survey.routes.end_places.reshape(-1, 2), axis=1).T
-    strahler, depth = orders(survey)
+    strahler, depth = orders(graph)
     return graph.segments.assign(
         **_shape(survey, first, last), strahler_order=strahler, depth=depth
     )
@@ -32,11 +45,22 @@ def vessel_table(graph: VesselGraph) -> pd.DataFrame:
     """One row for each whole vessel's course outside the disc: the rows that `measure` averages.
 
     `vessel` and `tree` are as in `graph.segments`. A vessel whose label changes has several rows.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        The graph to measure. The limits on image quality do not apply.
+
+    Returns
+    -------
+    DataFrame
+        `vessel`, `tree`, `label`, `length_px`, `width_px`, `tapering`, and the columns of shape
+        that `segment_table` has.
     """
     import pandas as pd
 
     survey = Survey(graph)
-    routes, widths = survey.routes, profiles(survey, True)
+    routes, widths = survey.routes, profiles(survey, "vessel")
     first, last = routes.runs(survey.counted, routes.ids)
     segments, ids = routes.segments[first], routes.ids[first]
     return pd.DataFrame(
@@ -53,7 +77,19 @@ def vessel_table(graph: VesselGraph) -> pd.DataFrame:
 
 
 def junction_table(graph: VesselGraph) -> pd.DataFrame:
-    """By node id, each bifurcation and crossing. What does not apply to one, or fails, is NaN."""
+    """By node id, each bifurcation and crossing. What does not apply to one, or fails, is NaN.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        The graph to measure. The limits on image quality do not apply.
+
+    Returns
+    -------
+    DataFrame
+        `row`, `col`, `kind` and `angle_deg`; for bifurcations `label`, `asymmetry`,
+        `branching_coefficient` and `junction_exponent`; for crossings `nicking`.
+    """
     import pandas as pd
 
     survey = Survey(graph)

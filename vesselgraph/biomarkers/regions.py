@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.biomarkers.registry import Unmeasurable
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.graph.side import eye_side
 
-if TYPE_CHECKING:
-    from vesselgraph.biomarkers.survey import Survey
-
+FULL_COVERAGE = 0.9  # the share of a region that must be in the field
 ZONES = {"zone_b": (1.0, 1.5), "zone_c": (1.0, 2.5)}  # disc diameters from the disc's centre
 ETDRS_RINGS = {"centre": (0, 500), "inner": (500, 1500), "outer": (1500, 3000)}  # micrometres
+ETDRS_WHOLE = (0, 3000)
 DISC_TO_FOVEA_UM = 4760  # a typical adult's; it scales the grid where the pixel size is unknown
 # Each direction as (towards superior, towards temporal).
 HALVES = {"superior": (1, 0), "inferior": (-1, 0), "temporal": (0, 1), "nasal": (0, -1)}
@@ -66,6 +68,7 @@ class Sector:
 
     def coverage(self, field: Field) -> float:
         """The share of a bounded sector's area that lies in the field."""
+        # Samples on 6 rings and 90 spokes, each in the middle of a part of the same area.
         shares = (np.arange(6) + 0.5) / 6
         radii = np.sqrt(self.inner**2 + shares * (self.outer**2 - self.inner**2))
         angles = self.bearing + self.spread * (np.arange(-89, 90, 2) / 90)[:, None]
@@ -73,43 +76,75 @@ class Sector:
         return float(field.contains(offsets + self.centre).mean())
 
 
-def locate(survey: Survey, name: str) -> Sector:
-    """Where a named region, other than the whole field, lies in one image."""
-    if name in ZONES:
-        return zone(survey, name)
-    if name in HALVES or name in QUADRANTS:
-        spread = math.pi / (2 if name in HALVES else 4)
-        centre = survey.disc.row, survey.disc.col
-        return Sector(centre, bearing=bearing(survey, name), spread=spread)
-    ring, _, side = name.removeprefix("etdrs").removeprefix("_").partition("_")
-    scale = survey.um_per_px or DISC_TO_FOVEA_UM / survey.disc.distance(np.array(survey.fovea))
-    inner, outer = (float(um / scale) for um in ETDRS_RINGS.get(ring, (0, 3000)))
-    if not side:
-        return Sector(survey.fovea, inner, outer)
-    return Sector(survey.fovea, inner, outer, bearing(survey, side), math.pi / 4)
+class Landmarks:
+    """A graph's disc, fovea and side, and the regions that they place.
 
-
-def zone(survey: Survey, name: str, half: str | None = None) -> Sector:
-    """A zone around the disc, or one half of it."""
-    disc = survey.disc
-    inner, outer = (diameters * disc.diameter for diameters in ZONES[name])
-    if half is None:
-        return Sector((disc.row, disc.col), inner, outer)
-    return Sector((disc.row, disc.col), inner, outer, bearing(survey, half), math.pi / 2)
-
-
-def bearing(survey: Survey, side: str) -> float:
-    """The direction of one side of the retina. Temporal is from the disc towards the fovea.
-
-    Without a fovea that axis is level. Superior is the side of it nearer the image's top.
+    Asking for what the graph lacks raises Unmeasurable.
     """
-    upward, outward = (HALVES | QUADRANTS)[side]
-    temporal: Floats = np.array((0.0, 1.0))
-    if survey.graph.scene.fovea is not None:
-        temporal = np.subtract(survey.fovea, (survey.disc.row, survey.disc.col))
-    elif outward and survey.eye is None:
-        raise Unmeasurable("neither the fovea nor the eye's side is known")
-    elif survey.eye == "right":
-        temporal = -temporal
-    superior = np.array((-temporal[1], temporal[0])) * math.copysign(1, temporal[1])
-    return math.atan2(*(upward * superior + outward * temporal))
+
+    def __init__(self, graph: VesselGraph, um_per_px: float | None) -> None:
+        self.graph, self.um_per_px = graph, um_per_px
+
+    @property
+    def disc(self) -> Disc:
+        if self.graph.disc is None:
+            raise Unmeasurable("the optic disc is not known")
+        return self.graph.disc
+
+    @property
+    def fovea(self) -> tuple[float, float]:
+        if self.graph.scene.fovea is None:
+            raise Unmeasurable("the fovea is not known")
+        return self.graph.scene.fovea
+
+    @cached_property
+    def eye(self) -> str | None:
+        return eye_side(self.graph)
+
+    def locate(self, name: str) -> Sector:
+        """Where a named region, other than the whole field, lies in one image."""
+        if name in ZONES:
+            return self.zone(name)
+        if name in HALVES or name in QUADRANTS:
+            spread = math.pi / (2 if name in HALVES else 4)
+            centre = self.disc.row, self.disc.col
+            return Sector(centre, bearing=self.bearing(name), spread=spread)
+        ring, _, side = name.removeprefix("etdrs").removeprefix("_").partition("_")
+        scale = self.um_per_px or DISC_TO_FOVEA_UM / self.disc.distance(np.array(self.fovea))
+        inner, outer = (float(um / scale) for um in ETDRS_RINGS.get(ring, ETDRS_WHOLE))
+        if not side:
+            return Sector(self.fovea, inner, outer)
+        return Sector(self.fovea, inner, outer, self.bearing(side), math.pi / 4)
+
+    def zone(self, name: str, half: str | None = None) -> Sector:
+        """A zone around the disc, or one half of it."""
+        disc = self.disc
+        inner, outer = (diameters * disc.diameter for diameters in ZONES[name])
+        if half is None:
+            return Sector((disc.row, disc.col), inner, outer)
+        return Sector((disc.row, disc.col), inner, outer, self.bearing(half), math.pi / 2)
+
+    def bearing(self, side: str) -> float:
+        """The direction of one side of the retina. Temporal is from the disc towards the fovea.
+
+        Without a fovea that axis is level. Superior is the side of it nearer the image's top.
+        """
+        upward, outward = (HALVES | QUADRANTS)[side]
+        temporal: Floats = np.array((0.0, 1.0))
+        if self.graph.scene.fovea is not None:
+            temporal = np.subtract(self.fovea, (self.disc.row, self.disc.col))
+        elif outward and self.eye is None:
+            raise Unmeasurable("neither the fovea nor the eye's side is known")
+        elif self.eye == "right":
+            temporal = -temporal
+        superior = np.array((-temporal[1], temporal[0])) * math.copysign(1, temporal[1])
+        return math.atan2(*(upward * superior + outward * temporal))
+
+    def require_coverage(self, sector: Sector, name: str, needed: float = FULL_COVERAGE) -> None:
+        coverage = sector.coverage(self.graph.field)
+        if coverage < needed:
+            hint = ", estimated from the vessels (give fov=)" if self.graph.field.estimated else ""
+            raise Unmeasurable(
+                f"only {math.floor(100 * coverage)}% of {name} is in the field{hint}; "
+                f"{needed:.0%} is needed"
+            )

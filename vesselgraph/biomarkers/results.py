@@ -29,7 +29,16 @@ from vesselgraph.graph.model import VesselGraph
 class Measurements(Mapping[str, float]):
     """Biomarkers by name. A value is NaN exactly where `reasons` says why.
 
-    `intervals` holds the 95% interval of each equivalent and ratio that has a value.
+    Attributes
+    ----------
+    reasons : mapping of str to str
+        Why each NaN could not be measured.
+    intervals : mapping of str to (float, float)
+        The 95% interval of each equivalent and ratio that has a value.
+    eye : {"left", "right", None}
+        As given, or as the landmarks show it.
+    definitions_version : int
+        Rises with any release in which the same graph gives another value.
     """
 
     _values: Mapping[str, float]
@@ -67,10 +76,46 @@ def measure(
     """Every biomarker of a graph. What cannot be measured is NaN, with its cause in `.reasons`.
 
     Lengths come in pixels (`_px`) and disc diameters (`_dd`), and in micrometres (`_um`) only if
-    the graph has a pixel size, which `axial_length_mm` corrects for the eye's magnification.
-    `names` limits the work to some columns. `region` is one of `REGIONS` or a mask; outside
-    "field", only the biomarkers that can be confined to a region are given. A study that passes
-    its `definitions_version` gets an error, not shifted numbers, from a release that has another.
+    the graph has a pixel size. `data_dictionary` defines each column.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        From `analyze`, `from_masks` or `load`.
+    names : iterable of str, optional
+        Work out only these columns.
+    region : str or ndarray
+        One of `REGIONS`, or a mask of the image's shape. Outside "field", only the biomarkers
+        that can be confined to a region are given.
+    axial_length_mm : float, optional
+        Corrects micrometres for the eye's magnification. The graph's pixel size is taken to
+        assume an eye 24.385 mm long.
+    definitions_version : int, optional
+        The version that a study was written for. A release that has another raises an error,
+        where it would otherwise give shifted numbers.
+
+    Returns
+    -------
+    Measurements
+        A mapping of floats by column name.
+
+    Raises
+    ------
+    VesselGraphError
+        For an unknown name or region, an implausible pixel size or axial length, or another
+        version of the definitions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vesselgraph as vg
+    >>> mask = np.zeros((60, 100), bool)
+    >>> mask[28:33, 10:90] = True
+    >>> m = vg.measure(vg.from_masks(artery=mask), names=["width_artery_px", "crae_px"])
+    >>> round(m["width_artery_px"])
+    5
+    >>> m["crae_px"], m.reasons["crae_px"]
+    (nan, 'the optic disc is not known')
     """
     if definitions_version not in (None, DEFINITIONS_VERSION):
         raise VesselGraphError(
@@ -80,9 +125,8 @@ def measure(
     survey = Survey(graph, region, axial_length_mm)
     values, reasons, intervals = {}, {}, {}
     for entry, columns in _wanted(survey, names):
-        results = {
-            label: _evaluate(survey, entry, label) for label in {each[1] for each in columns}
-        }
+        labels = {label for _, label, _ in columns}
+        results = {label: _evaluate(survey, entry, label) for label in labels}
         for column, label, length in columns:
             try:
                 if isinstance(result := results[label], str):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
-from vesselgraph.biomarkers.circles import census
+from vesselgraph.biomarkers.calculations.circles import census
 from vesselgraph.biomarkers.measures.equivalents import PROTOCOLS, read
 from vesselgraph.biomarkers.registry import BY_CLASS, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
@@ -19,7 +19,7 @@ RATIOS = {f"avr{protocol.suffix}": protocol for protocol in PROTOCOLS}
 
 @dataclass(frozen=True, eq=False)
 class AvrVessel:
-    """One stretch of vessel in the zone.
+    """The part of one branch (fork to fork) that lies in the zone.
 
     `share` is 1 for a vessel that counts in full. Where a fork lies near the zone's inner edge,
     the trunk counts on some circles and its branches on the others.
@@ -37,6 +37,18 @@ def avr_vessels(graph: VesselGraph, name: str = "avr") -> list[AvrVessel]:
     """The arteries, then the veins, that went into `name`, widest first.
 
     A class whose equivalent cannot be measured is left out.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        A labelled graph with a disc.
+    name : str
+        The ratio: "avr", or a variant such as "avr_arcades" (see `data_dictionary`).
+
+    Returns
+    -------
+    list of AvrVessel
+        Each with its `label`, `width_px`, `share`, `tree`, `points` and `coords`.
     """
     if name not in RATIOS:
         raise VesselGraphError(f"name must be one of {tuple(RATIOS)}, not {name!r}")

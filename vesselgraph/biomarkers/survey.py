@@ -10,16 +10,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats
-from vesselgraph.biomarkers import regions
+from vesselgraph.biomarkers.regions import REGIONS, Landmarks
 from vesselgraph.biomarkers.registry import ALL, Unmeasurable
-from vesselgraph.biomarkers.side import eye_side
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.routes import Routes
 
-FULL_COVERAGE = 0.9
 SPUR = 1 / 100  # of the field's diameter: whether a shorter twig is traced depends on the pixels
 # Adult discs are about 1.8 mm across. A pixel size that is off by a factor of ten falls outside.
 PLAUSIBLE_DISC_UM = (300.0, 9000.0)
@@ -32,7 +29,7 @@ Options = ParamSpec("Options")
 Result = TypeVar("Result")
 
 
-class Survey:
+class Survey(Landmarks):
     """A graph, and the region of it to measure. What the graph lacks raises Unmeasurable."""
 
     def __init__(
@@ -43,33 +40,16 @@ class Survey:
     ) -> None:
         if not isinstance(graph, VesselGraph):
             raise VesselGraphError(f"a VesselGraph is needed, not {type(graph).__name__}")
-        self.graph = graph
         self.region = _checked_region(region, graph.shape)
         self.whole_field = isinstance(region, str) and region == "field"
-        self.um_per_px = _pixel_size(graph, axial_length_mm)
+        super().__init__(graph, _pixel_size(graph, axial_length_mm))
         self.kept: dict[Any, Any] = {}
-
-    @property
-    def disc(self) -> Disc:
-        if self.graph.disc is None:
-            raise Unmeasurable("the optic disc is not known")
-        return self.graph.disc
-
-    @property
-    def fovea(self) -> tuple[float, float]:
-        if self.graph.scene.fovea is None:
-            raise Unmeasurable("the fovea is not known")
-        return self.graph.scene.fovea
-
-    @cached_property
-    def eye(self) -> str | None:
-        return eye_side(self.graph)
 
     @property
     def labelled_by_us(self) -> bool:
         """Whether a method told arteries from veins. A user's labels are taken at their word."""
-        scene = self.graph.scene
-        return bool(scene.quality) and scene.provenance.get("method") != "from_masks"
+        method = self.graph.scene.provenance.get("method")
+        return method not in (None, "from_masks", "from_skan")
 
     @property
     def segmented_by_us(self) -> bool:
@@ -104,7 +84,7 @@ class Survey:
             return field
         if not isinstance(self.region, str):
             return Field.from_mask(self.region & field.to_mask())
-        sector = regions.locate(self, self.region)
+        sector = self.locate(self.region)
         if math.isfinite(sector.outer):
             self.require_coverage(sector, self.region)
         return Field.from_mask(sector.to_mask(self.graph.shape) & field.to_mask())
@@ -112,17 +92,6 @@ class Survey:
     @cached_property
     def area_mask(self) -> Bools:
         return self.area.to_mask()
-
-    def require_coverage(
-        self, sector: regions.Sector, name: str, needed: float = FULL_COVERAGE
-    ) -> None:
-        coverage = sector.coverage(self.graph.field)
-        if coverage < needed:
-            hint = ", estimated from the vessels (give fov=)" if self.graph.field.estimated else ""
-            raise Unmeasurable(
-                f"only {math.floor(100 * coverage)}% of {name} is in the field{hint}; "
-                f"{needed:.0%} is needed"
-            )
 
     def inside(self, coords: Floats) -> Bools:
         """Whether each `(row, col)` is in the region."""
@@ -176,8 +145,8 @@ def of_class(labels: Array, label: int) -> Bools:
 
 def _checked_region(region: str | Array, shape: tuple[int, int]) -> str | Bools:
     if isinstance(region, str):
-        if region not in regions.REGIONS:
-            raise VesselGraphError(f"region must be a mask or one of {regions.REGIONS}: {region!r}")
+        if region not in REGIONS:
+            raise VesselGraphError(f"region must be a mask or one of {REGIONS}: {region!r}")
         return region
     mask = np.asarray(region)
     if mask.shape != shape:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def density_peaks(
     points: ArrayLike,
     n_clusters: int = 2,
     *,
-    density: str = "cutoff",
+    density: Literal["cutoff", "gaussian"] = "cutoff",
     cutoff: float | None = None,
     fraction: float = 0.02,
 ) -> DensityPeaks:
@@ -45,13 +45,33 @@ def density_peaks(
     A point's density counts the points nearer than `cutoff`, itself included, or with
     `density="gaussian"` adds up `exp(-(distance / cutoff)²)`. The centres are the points with
     the highest product of density and distance to a denser point. Every other point joins its
-    nearest denser point. Without a `cutoff`, it is the distance that `fraction` of the pairs of
-    unequal points fall short of.
+    nearest denser point.
 
     The order of the rows has no effect. Of two equally dense points, the one with the smaller
     features (first column first) counts as denser; of two equally near, the denser is taken;
     and copies of a point share all their results. Memory is linear in the points.
 
+    Parameters
+    ----------
+    points : array_like
+        One row a point and one column a feature, or one number a point.
+    n_clusters : int
+        How many centres to choose.
+    density : {"cutoff", "gaussian"}
+        How neighbours count towards a point's density.
+    cutoff : float, optional
+        The reach of the density, in the units of the features.
+    fraction : float
+        Without a `cutoff`, it is the distance that this share of the pairs of unequal points
+        fall short of.
+
+    Returns
+    -------
+    DensityPeaks
+        `labels` holds the cluster of each point, from 0.
+
+    Examples
+    --------
     >>> density_peaks([0.0, 0.1, 0.2, 5.0, 5.1], n_clusters=2, cutoff=0.5).labels
     array([0, 0, 0, 1, 1])
     """

@@ -12,6 +12,7 @@ from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
 
 HAIRPIN_COSINE = 0.1  # no vessel turns back on itself at a junction
+NO_LENGTH_PX = 1e-3  # a measured length below this is rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,8 @@ class Routes:
         """The branch of each point. Branches run from fork to fork, through crossings."""
         parents = self.forks[:, 0]
         starts = np.diff(self.ids, prepend=-1, append=-1) != 0
-        starts[self.end_places[parents] + (self.sense(parents) < 0)] = True
+        places = self.end_places[parents]
+        starts[np.where(self.sense(parents) < 0, places + 1, places)] = True
         return np.cumsum(starts[:-1], dtype=np.int64) - 1
 
     @cached_property
@@ -121,7 +123,7 @@ class Routes:
     def mean_width(self, start: Floats, stop: Floats) -> Floats:
         """The mean of the measured widths between places; NaN where there is none."""
         length, area, _ = self.width_sums(start, stop)
-        means: Floats = area / np.where(length > 1e-3, length, np.nan)
+        means: Floats = area / np.where(length > NO_LENGTH_PX, length, np.nan)
         return means
 
     def _along(self, places: Floats, values: Floats) -> Floats:
@@ -134,7 +136,10 @@ class Routes:
     @cached_property
     def _measured_totals(self) -> list[Floats]:
         counted = self.measured[1:] & self.measured[:-1] & (self.ids[1:] == self.ids[:-1])
-        steps, widths = np.diff(self.arc) * counted, (self.widths[1:] + self.widths[:-1]) / 2
+        steps, widths = (
+            np.where(counted, np.diff(self.arc), 0),
+            (self.widths[1:] + self.widths[:-1]) / 2,
+        )
         return [np.append(0, np.cumsum(steps * widths**power)) for power in range(3)]
 
 

@@ -20,6 +20,7 @@ from vesselgraph.metrics.segmentation import (
     layer,
 )
 
+CONFIDENCE_BINS = 10
 # In pixels at RITE's size.
 WIDTH_BANDS = {"thin": (0.0, 3.0), "medium": (3.0, 5.0), "wide": (5.0, np.inf)}
 # In disc diameters from the disc's centre. Zone C holds zone B.
@@ -35,7 +36,21 @@ def centreline_accuracy(
     `centreline_specificity`. `centreline_coverage` is the share of the reference's artery and vein
     centreline that has a predicted point within its half-width plus one pixel.
     `centreline_accuracy_<band>` goes by the reference's width, and `centreline_accuracy_<zone>` by
-    `disc`, which defaults to the reference's and then the prediction's.
+    the distance from the disc.
+
+    Parameters
+    ----------
+    predicted : VesselGraph, or a Segmentation that has one
+        The labelled centrelines to score.
+    reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    disc : Disc, optional
+        Places the zones. By default it is the reference's, or else the prediction's.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = as_segmentations(predicted, reference)
     graph = ours.graph
@@ -88,6 +103,16 @@ def cldice(predicted: Scorable, reference: Scorable) -> Scores:
 
     It is the harmonic mean of the two shares (Shit et al. 2021). A graph brings its own
     centrelines, and maps are thinned.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = as_segmentations(predicted, reference)
     scores = Scores()
@@ -113,6 +138,18 @@ def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
 
     Over labelled centreline points on a reference artery or vein, in ten even bins of confidence,
     weighted by the points in each.
+
+    Parameters
+    ----------
+    predicted : VesselGraph
+        The labelled centrelines to score.
+    reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     graph, masks = predicted, as_segmentations(predicted, reference)[1].masks
     on_artery = values_at(masks.artery, graph.point_coords)
@@ -121,8 +158,10 @@ def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
         labels, (ARTERY, VEIN)
     )
     confidence = graph.segment_confidence[graph.point_segments][judged]
-    excess = confidence - ((labels == ARTERY) == on_artery)[judged]
-    by_bin = np.bincount(np.minimum(confidence * 10, 9).astype(np.int64), excess, minlength=10)
+    is_right = ((labels == ARTERY) == on_artery)[judged]
+    excess = np.where(is_right, confidence - 1, confidence)
+    bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.int64)
+    by_bin = np.bincount(bins, excess, minlength=CONFIDENCE_BINS)
     needs = "labelled centreline on a reference artery or vein"
     return Scores(calibration_error=Score(_mean_gap, (len(excess), *by_bin), needs))
 

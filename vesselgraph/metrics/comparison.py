@@ -26,13 +26,41 @@ def compare(
     """Score a prediction against a reference of the same image: pixels, topology and biomarkers.
 
     Two graphs give every score. Where a side is bare `VesselMaps`, the scores that need its graph
-    are left out. Pixels are counted inside `fov`, which defaults to the reference graph's field of
-    view unless that is estimated. `junctions` is a table (row, col, kind) to use in place of the
-    reference's own. Points match within `tolerance_px`: by default 5 px for every 584 px of the
-    image's longer side, and at least 3 px.
+    are left out.
 
-        >>> scores = compare(predicted, reference)  # doctest: +SKIP
-        >>> scores["apls"], scores["dice_artery"], scores.reasons  # doctest: +SKIP
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    fov : ndarray of bool, optional
+        Count only the pixels inside this mask. By default it is the reference graph's field of
+        view, unless that is estimated.
+    junctions : DataFrame or mapping of columns, optional
+        `row`, `col` and `kind`, to use in place of the reference's own junctions.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+    seed : int
+        Chooses the points that paths start from.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN. `pool` joins those of many images.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vesselgraph as vg
+    >>> mask = np.zeros((60, 100), bool)
+    >>> mask[28:33, 10:90] = True
+    >>> reference = vg.from_masks(artery=mask)
+    >>> mask[:, 45:55] = False  # a cut
+    >>> scores = vg.compare(vg.from_masks(artery=mask, repair=False), reference)
+    >>> scores["dice"] > 0.9, scores["apls"] > 0.9, scores["tree_splits"]
+    (True, False, 1.0)
+    >>> scores.reasons["apls_vein"]
+    'needs a vessel of the class'
     """
     ours, theirs = as_segmentations(predicted, reference)
     field = theirs.graph.scene.field if theirs.graph else None
@@ -57,7 +85,23 @@ def topology_scores(
     tolerance_px: float | None = None,
     seed: int = 0,
 ) -> Scores:
-    """The scores that need no pixels, from one matching of the two graphs."""
+    """The scores that need no pixels, from one matching of the two graphs.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+    seed : int
+        Chooses the points that paths start from.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
+    """
     matching = Matching(predicted, reference, tolerance_px)
     return Scores(
         connections.betti_errors(predicted, reference)

@@ -34,6 +34,16 @@ def betti_errors(predicted: VesselGraph, reference: VesselGraph) -> Scores:
 
     They are the absolute differences in the numbers of pieces and of loops. As in a mask, whatever
     touches is one piece, so a crossing joins its vessels.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     require_graphs(predicted, reference)
     scores = Scores()
@@ -59,10 +69,23 @@ def continuation_accuracy(
     """`continuation_accuracy`, also `_artery` and `_vein`, and `continuation_coverage`.
 
     Of all pairs of ends at the reference's junctions, the share that the prediction rightly joins
-    or keeps apart. Two ends are joined where a route links them with a detour of at most two
+    or keeps apart. Two ends are joined where a path links them with a detour of at most two
     tolerances, however the nodes on it are placed. A pair counts only if the prediction has both
     vessels, and the coverage is the share that do. An end that stays within half a tolerance of
     another reference vessel cannot be told from it, and is left out.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     return score_continuations(Matching(predicted, reference, tolerance_px))
 
@@ -74,6 +97,19 @@ def tree_errors(
 
     A reference tree that lies on n predicted trees has n - 1 splits, and a predicted tree on n
     reference trees has n - 1 merges. Overlaps of two tolerances or less are ignored.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     return score_trees(Matching(predicted, reference, tolerance_px))
 
@@ -85,6 +121,19 @@ def label_changes(
 
     Gaps, "unknown" and runs of two tolerances or less are passed over. A flip that the reference
     makes too is not counted.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     return score_label_changes(Matching(predicted, reference, tolerance_px))
 
@@ -144,15 +193,15 @@ def score_label_changes(matching: Matching) -> Scores:
     sources = 2 * network.samples.segments
     starts = vessels.end_places[sources]
     samples = np.argsort(vessels.arc[starts] + vessels.sense(sources) * network.samples.along)
-    stretches = vessels.ids[starts[samples]]
+    vessel_ids = vessels.ids[starts[samples]]
     said = np.append(matching.predicted.labels, UNKNOWN)[matching.found[None].partners[samples]]
 
     kept = np.flatnonzero(said != UNKNOWN)
-    runs = _runs(stretches[kept], said[kept])
+    runs = _runs(vessel_ids[kept], said[kept])
     kept = kept[
         np.bincount(runs, network.weights[samples[kept]])[runs] > _SLACK * matching.tolerance
     ]
-    flips = (np.diff(stretches[kept]) == 0) & (np.diff(said[kept]) != 0)
+    flips = (np.diff(vessel_ids[kept]) == 0) & (np.diff(said[kept]) != 0)
     flipped = samples[kept[1:][flips]]
     return Scores(
         {
@@ -166,8 +215,8 @@ def score_label_changes(matching: Matching) -> Scores:
 
 def _count(count: int, reference: VesselGraph, of_class: bool) -> Score:
     """A count in one image, which pools to the mean over images."""
-    known = not of_class or has_classes(reference)
-    return ratio(count * known, known, "a reference with arteries or veins")
+    total, images = (0, 0) if of_class and not has_classes(reference) else (count, 1)
+    return ratio(total, images, "a reference with arteries or veins")
 
 
 def _runs(first: Ints, second: Ints) -> Ints:

@@ -14,6 +14,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.metrics.score import Score, Scores, ratio
 
 BIOMARKERS = ("avr", "avr_arcades", "crae_px", "crve_px")
+_DEVIATIONS = 1.96  # either side of the mean, they hold 95% of a normal distribution
 
 
 def agreement(predicted: ArrayLike, reference: ArrayLike) -> Scores:
@@ -23,6 +24,22 @@ def agreement(predicted: ArrayLike, reference: ArrayLike) -> Scores:
     `limit_low` and `limit_high` lie 1.96 standard deviations from it (Bland-Altman). `icc` is
     ICC(2,1), absolute agreement. `measured` is the share of reference values that have a
     predicted one.
+
+    Parameters
+    ----------
+    predicted, reference : array_like of float
+        One value for each image, in the same order.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
+
+    Examples
+    --------
+    >>> scores = agreement([1.0, 3.0, float("nan")], [2.0, 3.0, 4.0])
+    >>> scores["bias"], round(scores["measured"], 2)
+    (-0.5, 0.67)
     """
     ours, theirs = np.array(predicted, float, ndmin=1), np.array(reference, float, ndmin=1)
     if ours.shape != theirs.shape:
@@ -35,8 +52,8 @@ def agreement(predicted: ArrayLike, reference: ArrayLike) -> Scores:
     return Scores(
         error=ratio(abs(gaps).sum(), len(gaps), one),
         bias=ratio(gaps.sum(), len(gaps), one),
-        limit_low=Score(partial(_limit, deviations=-1.96), moments, several),
-        limit_high=Score(partial(_limit, deviations=1.96), moments, several),
+        limit_low=Score(partial(_limit, deviations=-_DEVIATIONS), moments, several),
+        limit_high=Score(partial(_limit, deviations=_DEVIATIONS), moments, several),
         icc=Score(_intraclass_correlation, moments, several),
         measured=ratio(len(gaps), has_reference.sum(), "a value for the reference"),
     )
@@ -48,6 +65,18 @@ def biomarker_agreement(
     """`agreement` of each biomarker, as `avr_error`, `avr_bias` and so on. Pool it over a set.
 
     Each graph is measured with its own disc.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    names : sequence of str
+        Columns of `measure`.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = measure(predicted, names=names), measure(reference, names=names)
     return Scores(

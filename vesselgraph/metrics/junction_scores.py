@@ -22,7 +22,22 @@ def junction_f1(
     """`junction_f1`, `junction_precision`, `junction_recall`; also `_bifurcation` and `_crossing`.
 
     Junctions are matched one to one within the tolerance, as many as can be. With no suffix the
-    kind is ignored. `reference` is a graph, or a table with columns row, col and kind.
+    kind is ignored.
+
+    Parameters
+    ----------
+    predicted : VesselGraph
+        Its bifurcations and crossings are scored.
+    reference : VesselGraph, DataFrame or mapping of columns
+        A graph of the same image, or a table with `row`, `col` and `kind`.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     if isinstance(reference, VesselGraph):
         require_same_shape(predicted.shape, reference.shape)

@@ -1,4 +1,4 @@
-"""Which stretch of one graph is which stretch of another."""
+"""Which part of one graph is which part of another."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Matching:
         costs = (pairs["v"] / self.tolerance) ** 2 + sines**2
         order = np.flatnonzero(costs <= 1)
         # Where two vessels coincide, a graph must still match itself.
-        costs += 1e-12 * (pairs["i"] != pairs["j"])
+        costs[pairs["i"] != pairs["j"]] += 1e-12
         order = order[np.argsort(-costs[order])]
         # The closest come last, so that they are the ones that stay when assigned in order.
         self.pairs: tuple[Ints, Ints] = pairs["i"][order], pairs["j"][order]

@@ -7,6 +7,7 @@ from vesselgraph.metrics.score import Score, Scores, ratio
 from vesselgraph.metrics.segmentation import (
     CLASSES,
     Scorable,
+    Segmentation,
     as_segmentations,
     layer,
     require_same_shape,
@@ -18,7 +19,20 @@ _LARGEST_LOG_ODDS = 16.0
 
 
 def pixel_scores(predicted: Scorable, reference: Scorable, *, fov: Bools | None = None) -> Scores:
-    """`av_accuracy`, `overlap` and `areas_under_curves` together."""
+    """`av_accuracy`, `overlap` and `areas_under_curves` together.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    fov : ndarray of bool, optional
+        Count only the pixels inside this mask.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
+    """
     sides = as_segmentations(predicted, reference)
     return Scores(
         av_accuracy(*sides, fov=fov)
@@ -33,12 +47,24 @@ def av_accuracy(predicted: Scorable, reference: Scorable, *, fov: Bools | None =
     A pixel is right where its class's map is the higher. Both classes alike count half, and
     neither counts wrong. `av_accuracy_all` is over all those pixels, `av_accuracy_detected` over
     those where a vessel was found, and `av_coverage` is the share found.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    fov : ndarray of bool, optional
+        Count only the pixels inside this mask.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = as_segmentations(predicted, reference)
     pixels = np.flatnonzero(_inside(theirs.masks.artery ^ theirs.masks.vein, fov))
     artery, vein = ours.maps.artery.take(pixels), ours.maps.vein.take(pixels)
     is_right = np.where(theirs.masks.artery.take(pixels), artery > vein, vein > artery)
-    credit = is_right + 0.5 * ((artery == vein) & (artery > 0))
+    credit = np.select([is_right, (artery == vein) & (artery > 0)], [1.0, 0.5])
     found = ours.masks.vessels.take(pixels)
     needs = "reference artery or vein pixels"
     return Scores(
@@ -53,11 +79,23 @@ def overlap(predicted: Scorable, reference: Scorable, *, fov: Bools | None = Non
 
     Probabilities are cut at one half. A crossing is in both classes. Uncertain reference pixels
     count as vessel, and are left out for artery and vein.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    fov : ndarray of bool, optional
+        Count only the pixels inside this mask.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = as_segmentations(predicted, reference)
     scores = Scores()
     for suffix, label in CLASSES.items():
-        counted = _inside(np.ones(theirs.shape, bool) if label is None else ~theirs.uncertain, fov)
+        counted = _counted(theirs, label, fov)
         said, truth = layer(ours.masks, label) & counted, layer(theirs.masks, label) & counted
         hits, n_said, n_true = map(np.count_nonzero, (said & truth, said, truth))
         n_background = np.count_nonzero(counted) - n_true
@@ -77,18 +115,34 @@ def areas_under_curves(
     """`auc` (ROC) and `pr_auc` (average precision), and each with `_artery` and `_vein`.
 
     Masks have no curve and give no scores. Uncertain pixels count as in `overlap`.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph, VesselMaps or Segmentation
+        Of the same image.
+    fov : ndarray of bool, optional
+        Count only the pixels inside this mask.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = as_segmentations(predicted, reference)
     scores = Scores()
     if ours.maps.vessels.dtype == bool:
         return scores
     for suffix, label in CLASSES.items():
-        counted = _inside(np.ones(theirs.shape, bool) if label is None else ~theirs.uncertain, fov)
+        counted = _counted(theirs, label, fov)
         counts = _histograms(layer(ours.maps, label)[counted], layer(theirs.masks, label)[counted])
         needs = "reference pixels both in and outside the class"
         scores[f"auc{suffix}"] = Score(_roc_area, counts, needs)
         scores[f"pr_auc{suffix}"] = Score(_average_precision, counts, needs)
     return scores
+
+
+def _counted(reference: Segmentation, label: int | None, fov: Bools | None) -> Bools:
+    return _inside(np.ones(reference.shape, bool) if label is None else ~reference.uncertain, fov)
 
 
 def _inside(pixels: Bools, fov: Bools | None) -> Bools:
@@ -104,7 +158,8 @@ def _histograms(probabilities: Array, truth: Bools) -> Array:
     with np.errstate(divide="ignore"):
         odds_against = np.log((1 - probabilities) / probabilities)
     bins = ((odds_against / _LARGEST_LOG_ODDS + 1) * (_BINS / 2)).clip(0, _BINS - 1)
-    return np.bincount(bins.astype(np.int64) + _BINS * truth, minlength=2 * _BINS)
+    bins = bins.astype(np.int64)
+    return np.bincount(np.where(truth, bins + _BINS, bins), minlength=2 * _BINS)
 
 
 def _roc_area(counts: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""A graph as routes that blood can take, with evenly spaced samples along them."""
+"""A graph as paths that blood can take, with evenly spaced samples along them."""
 
 from typing import NamedTuple
 
@@ -39,8 +39,8 @@ class FlowNetwork:
         self.samples = Places(segments, along)
         self.labels: Ints = graph.segment_labels[segments]
 
-        stretch = np.clip(along + np.array([[-spacing], [0], [spacing]]), 0, lengths[segments])
-        behind, self.coords, ahead = _locate(graph, segments, stretch)
+        around = np.clip(along + np.array([[-spacing], [0], [spacing]]), 0, lengths[segments])
+        behind, self.coords, ahead = _locate(graph, segments, around)
         chords = ahead - behind
         self.tangents: Floats = chords / np.maximum(np.hypot(*chords.T), 1e-9)[:, None]
 
@@ -60,7 +60,7 @@ class FlowNetwork:
     def lengths(
         self, places: Places, first: Ints, second: Ints, label: int | None, limit: float = np.inf
     ) -> Floats:
-        """The shortest route within a class from each `first` place to its `second`.
+        """The shortest path within a class from each `first` place to its `second`.
 
         It is infinite where there is none up to `limit`. Pairs in order of `first` are quickest.
         """
@@ -124,7 +124,7 @@ def _route_lengths(
                 for index in range(starts[joint], starts[joint + 1]):
                     other, further = (
                         joints[ends[index] ^ 1],
-                        reach[joint] + lengths[ends[index] >> 1],
+                        reach[joint] + lengths[ends[index] // 2],
                     )
                     if further < reach[other] and further <= limit:
                         if reach[other] == np.inf:

@@ -1,4 +1,4 @@
-"""Scores that compare routes along the vessels: COR/INF, APLS and TOPO."""
+"""Scores that compare paths along the vessels: COR/INF, APLS and TOPO."""
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from vesselgraph.metrics.route_network import FlowNetwork, Places
 from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 
-CONTROL_POINTS = 300
+CONTROL_POINTS = 300  # with another seed, this many move APLS by about 0.01
+KEPT_WITHIN = 0.1  # COR counts a path as kept if its length is off by no more than this share
 TOPO_SEEDS = 64  # half as many for each class
 TOPO_RADIUS = 20  # tolerances
 
@@ -23,13 +24,28 @@ def path_scores(
     tolerance_px: float | None = None,
     seed: int = 0,
 ) -> Scores:
-    """`cor`, `inf` and `apls`, also `_artery` and `_vein`: are routes kept, and their lengths?
+    """`cor`, `inf` and `apls`, also `_artery` and `_vein`: are paths kept, and their lengths?
 
-    Seeded control points are spread along a graph, and the route between every two on one tree is
-    compared with the route between their matches. Routes follow continuations, so none turns at a
-    crossing. Of the reference's routes, `inf` is the share that the prediction lacks, and `cor`
+    Seeded control points are spread along a graph, and the path between every two on one tree is
+    compared with the path between their matches. Paths follow continuations, so none turns at a
+    crossing. Of the reference's paths, `inf` is the share that the prediction lacks, and `cor`
     the share whose length it keeps within 0.9 to 1.1. `apls` is one less the mean relative length
     error, capped at 1, as the harmonic mean of both directions.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+    seed : int
+        Chooses the points that paths start from.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     return score_paths(Matching(predicted, reference, tolerance_px), seed)
 
@@ -45,6 +61,21 @@ def topo(
 
     From each seeded point on the reference, the samples within a walk of 20 tolerances in each
     graph are matched one to one.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+    seed : int
+        Chooses the points that paths start from.
+
+    Returns
+    -------
+    Scores
+        Floats by name. `reasons` says why one is NaN.
     """
     return score_topo(Matching(predicted, reference, tolerance_px), seed)
 
@@ -54,7 +85,9 @@ def score_paths(matching: Matching, seed: int) -> Scores:
     for suffix, label in CLASSES.items():
         found = _length_ratios(matching.found[label], matching.tolerance, seed)
         confirmed = _length_ratios(matching.confirmed[label], matching.tolerance, seed)
-        scores[f"cor{suffix}"] = ratio(np.count_nonzero(abs(found - 1) <= 0.1), len(found), _NEEDS)
+        scores[f"cor{suffix}"] = ratio(
+            np.count_nonzero(abs(found - 1) <= KEPT_WITHIN), len(found), _NEEDS
+        )
         scores[f"inf{suffix}"] = ratio(np.count_nonzero(np.isinf(found)), len(found), _NEEDS)
         scores[f"apls{suffix}"] = harmonic_mean(_similarity(found), _similarity(confirmed))
     return scores
@@ -94,14 +127,14 @@ def spread(chosen: Bools, count: int, seed: int) -> Ints:
 
 
 def _length_ratios(projection: Projection, shortest: float, seed: int) -> Floats:
-    """The target's length over the source's, for each route between two control points."""
+    """The target's length over the source's, for each path between two control points."""
     source, target, label = projection.source, projection.target, projection.label
     controls = spread(projection.counted, CONTROL_POINTS, seed)
     trees = source.trees(label)[controls]
     is_pair = (trees[:, None] == trees) & (controls[:, None] < controls)
     first, second = controls[np.stack(np.divmod(np.flatnonzero(is_pair), len(controls) or 1))]
     lengths = source.lengths(source.samples, first, second, label)
-    # Over a shorter route, the error of matching would swamp that of the route.
+    # Over a shorter path, the error of matching would swamp that of the path.
     long = lengths > shortest
     ratios: Floats = target.lengths(projection.places, first, second, label)[long] / lengths[long]
     return ratios

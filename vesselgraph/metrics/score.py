@@ -51,7 +51,25 @@ def harmonic_mean(first: Score, second: Score) -> Score:
 
 
 def pool(images: Iterable[Mapping[str, Score]]) -> Scores:
-    """Each score over a whole set: the counts are summed, and not the scores averaged."""
+    """Each score over a whole set: the counts are summed, and not the scores averaged.
+
+    Parameters
+    ----------
+    images : iterable of Scores
+        One for each image, from `compare` or a single score.
+
+    Returns
+    -------
+    Scores
+        Every name that any image has.
+
+    Examples
+    --------
+    >>> from vesselgraph.metrics import agreement
+    >>> few, many = agreement([1.0], [0.0]), agreement([0.0] * 3, [0.0] * 3)
+    >>> pool([few, many])["error"]
+    0.25
+    """
     return Scores(
         {
             name: Score(scores[0].formula, sum(s.counts for s in scores), scores[0].needs)
@@ -66,6 +84,20 @@ def intervals(
     """The 95% percentile bootstrap interval of each pooled score, resampling whole images.
 
     It is NaN where fewer than two images have anything to count.
+
+    Parameters
+    ----------
+    images : iterable of Scores
+        One for each image, from `compare` or a single score.
+    resamples : int
+        How many sets of images to draw.
+    seed : int
+        Of the draws.
+
+    Returns
+    -------
+    dict of str to (float, float)
+        The low and high end, by name.
     """
     return {name: _interval(scores, resamples, seed) for name, scores in _by_name(images).items()}
 

@@ -18,12 +18,21 @@ from vesselgraph.imaging.labels import binarise
 CLASSES: dict[str, int | None] = {"": None, "_artery": ARTERY, "_vein": VEIN}
 
 _RITE_SIDE_PX = 584
+_TOLERANCE_PX = 5  # at that size, about the width of a main vessel
+_LEAST_TOLERANCE_PX = 3.0  # thinning alone moves a junction by a pixel or two
 
 
 class Segmentation:
     """A graph, maps, or a graph with the maps that it was traced from.
 
     Pixel scores read the maps, which are drawn from the graph where there are none.
+
+    Parameters
+    ----------
+    graph : VesselGraph, optional
+        Gives centrelines and topology.
+    maps : VesselMaps, optional
+        Masks or probabilities of the same shape. At least one of the two is needed.
     """
 
     def __init__(self, graph: VesselGraph | None = None, maps: VesselMaps | None = None) -> None:
@@ -45,7 +54,7 @@ class Segmentation:
         classed = self.masks.artery | self.masks.vein
         if self.masks.vessels.any() and not classed.any():
             return np.ones(self.shape, bool)
-        uncertain: Bools = self.masks.vessels > classed
+        uncertain: Bools = self.masks.vessels & ~classed
         return uncertain
 
     def centreline(self, label: int | None = None) -> Floats:
@@ -89,7 +98,7 @@ def image_scale(shape: tuple[int, int]) -> float:
 def tolerance(shape: tuple[int, int], tolerance_px: float | None = None) -> float:
     """How far apart two points may be and still match: 5 px at RITE's size, never under 3 px."""
     if tolerance_px is None:
-        return max(5 * image_scale(shape), 3.0)
+        return max(_TOLERANCE_PX * image_scale(shape), _LEAST_TOLERANCE_PX)
     if not 0.5 <= tolerance_px < math.inf:
         raise VesselGraphError(f"the tolerance must be half a pixel or more, not {tolerance_px}")
     return float(tolerance_px)

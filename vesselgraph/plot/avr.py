@@ -1,6 +1,8 @@
 """The vessels that went into an AVR, drawn around the disc."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,13 +11,41 @@ from vesselgraph.biomarkers.regions import ZONES
 from vesselgraph.biomarkers.selection import RATIOS
 from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.imaging.images import ImageSource
 from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def plot_avr(graph: VesselGraph, image: Any = None, *, name: str = "avr", ax: Any = None) -> Any:
+_WHOLE_SHARE = 0.995  # from here a share would be printed as 100%
+
+
+def plot_avr(
+    graph: VesselGraph,
+    image: ImageSource | None = None,
+    *,
+    name: str = "avr",
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the zone and the vessels that went into `name`, each with its tree and width.
 
-    The title gives the value and its interval, or why there is none. Returns the axes.
+    The title gives the value and its interval, or why there is none.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        A labelled graph with a disc.
+    image : path or ndarray, optional
+        The image that the graph was made from. Without it the background is black.
+    name : str
+        The ratio: "avr", or a variant such as "avr_arcades".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Circle
@@ -27,11 +57,12 @@ def plot_avr(graph: VesselGraph, image: Any = None, *, name: str = "avr", ax: An
     by_segment = [colours[LABELS[label]] for label in graph.segment_labels]
     ax.add_collection(LineCollection(paths, colors=by_segment, linewidths=0.7))
     for vessel in vessels:
-        colour, partly = colours[vessel.label], vessel.share < 0.995
+        colour, partly = colours[vessel.label], vessel.share < _WHOLE_SHARE
         ax.plot(*vessel.coords.T[::-1], color="white", linewidth=5)
         ax.plot(*vessel.coords.T[::-1], color=colour, linewidth=3, linestyle=":" if partly else "-")
+        share = f" ({vessel.share:.0%})" if partly else ""
         ax.annotate(
-            f"#{vessel.tree}: {vessel.width_px:.1f} px" + f" ({vessel.share:.0%})" * partly,
+            f"#{vessel.tree}: {vessel.width_px:.1f} px{share}",
             vessel.coords[-1 if vessel.label == "vein" else len(vessel.coords) // 3, ::-1],
             xytext=(6, 6),
             textcoords="offset points",

@@ -1,30 +1,55 @@
 """Where two graphs differ."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.imaging.images import ImageSource
 from vesselgraph.metrics.connections import judge_end_pairs
 from vesselgraph.metrics.junction_scores import junctions_of
 from vesselgraph.metrics.matching import Matching, close_pairs, match_one_to_one
 from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.plot.overlay import image_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DETOUR = 4  # in tolerances: a longer way round between neighbouring samples is a cut
+
 
 def plot_difference(
     predicted: VesselGraph,
     reference: VesselGraph,
-    image: Any = None,
+    image: ImageSource | None = None,
     *,
-    ax: Any = None,
+    ax: Axes | None = None,
     tolerance_px: float | None = None,
-) -> Any:
+) -> Axes:
     """Draw missed, false and mislabelled vessels, and mark cuts and wrong junctions.
 
-    The matching is that of `compare`. Returns the matplotlib axes.
+    The matching is that of `compare`.
+
+    Parameters
+    ----------
+    predicted, reference : VesselGraph
+        Of the same image.
+    image : path or ndarray, optional
+        The image that the graphs were made from. Without it the background is black.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+    tolerance_px : float, optional
+        How far apart two points may be and still match. By default 5 px for every 584 px of the
+        image's longer side, and at least 3 px.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
     from matplotlib.collections import LineCollection
 
@@ -73,12 +98,14 @@ def _strokes(network: FlowNetwork, chosen: Bools) -> list[Floats]:
 
 
 def _cuts(matching: Matching) -> Floats:
-    """Where the prediction has a reference segment on both sides, but no direct route between."""
+    """Where the prediction has a reference segment on both sides, but no direct path between."""
     found, theirs = matching.found[None], matching.reference
     matched = np.flatnonzero(found.partners >= 0)
     same_segment = np.diff(theirs.samples.segments[matched]) == 0
     first, second = matched[:-1][same_segment], matched[1:][same_segment]
-    limits = theirs.samples.along[second] - theirs.samples.along[first] + 4 * matching.tolerance
+    limits = (
+        theirs.samples.along[second] - theirs.samples.along[first] + _DETOUR * matching.tolerance
+    )
     cut = (
         matching.predicted.lengths(found.places, first, second, None, limits.max(initial=0))
         > limits

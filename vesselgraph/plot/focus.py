@@ -1,6 +1,8 @@
 """The circles around the disc, their focus points and the rotary votes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +13,32 @@ from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, FocusPoints, f
 from vesselgraph.labelling.zone import require_disc
 from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MARKERS = {1: "+", -1: "o", 0: "x"}  # the paper's, for artery and vein
 
 
 def plot_focus_points(
-    focus: FocusPoints | VesselGraph, image: ImageSource, *, ax: Any = None
-) -> Any:
-    """Draw the focus points after any step, or those of a finished graph. Returns the axes.
+    focus: FocusPoints | VesselGraph, image: ImageSource, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the focus points after any step, or those of a finished graph.
 
     The marker is the label. The number is the rotary vote, from +9 (artery in every turn) to -9.
+
+    Parameters
+    ----------
+    focus : FocusPoints or VesselGraph
+        From `find_focus_points` or a later step, or a graph with a disc.
+    image : path or ndarray
+        The photograph that the graph was made from.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
     from matplotlib.patches import Circle
 

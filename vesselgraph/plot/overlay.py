@@ -1,6 +1,8 @@
 """A graph drawn over its image."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -9,18 +11,37 @@ from vesselgraph.arrays import Array, Floats
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import KINDS, LABELS
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.imaging.images import read_image
+from vesselgraph.imaging.images import ImageSource, read_image
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LABEL_COLOURS = {"unknown": (200, 200, 200), "artery": (255, 40, 40), "vein": (40, 110, 255)}
 KIND_COLOURS = {"bifurcation": (255, 230, 0), "crossing": (0, 255, 160), "root": (255, 255, 255)}
 DISC_COLOUR = (255, 255, 255)
-_SUBPIXEL_BITS = 4
+_SUBPIXEL_BITS = 4  # OpenCV draws at whole numbers, so places are given in sixteenths of a pixel
+_BRIGHTNESS = 0.7  # of the image, so that the lines stand out
 
 
 def render_overlay(
     graph: VesselGraph, pixels: Array | None = None, *, max_side: int = 1200
 ) -> Array:
-    """The overlay as an RGB array `max_side` long. `pixels` may be a reduced copy of the image."""
+    """A graph drawn over its image, as an array. It needs no matplotlib.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        Segments are coloured by label and junctions by kind.
+    pixels : ndarray of uint8, optional
+        The RGB or grey image, or a reduced copy. Without it the background is black.
+    max_side : int
+        The longer side of the result, in pixels.
+
+    Returns
+    -------
+    ndarray of uint8
+        Of shape (rows, cols, 3), in RGB.
+    """
     scale = max_side / max(graph.shape)
     size = [max(round(side * scale), 1) for side in graph.shape[::-1]]
     canvas = np.zeros((size[1], size[0], 3), np.uint8)
@@ -28,7 +49,7 @@ def render_overlay(
         shrunk = cv2.resize(
             pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         )
-        canvas[:] = np.atleast_3d(cv2.convertScaleAbs(shrunk, alpha=0.7))
+        canvas[:] = np.atleast_3d(cv2.convertScaleAbs(shrunk, alpha=_BRIGHTNESS))
 
     def fixed(coords: Floats) -> Array:
         scaled: Floats = (coords[..., ::-1] + 0.5) * scale - 0.5
@@ -62,7 +83,9 @@ def render_overlay(
     return canvas
 
 
-def plot_graph(graph: VesselGraph, image: Any = None, *, ax: Any = None) -> Any:
+def plot_graph(
+    graph: VesselGraph, image: ImageSource | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Draw segments by label, junctions by kind and the disc on matplotlib axes."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Circle
@@ -88,7 +111,9 @@ def plot_graph(graph: VesselGraph, image: Any = None, *, ax: Any = None) -> Any:
     return ax
 
 
-def image_axes(graph: VesselGraph, image: Any = None, ax: Any = None) -> Any:
+def image_axes(
+    graph: VesselGraph, image: ImageSource | None = None, ax: Axes | None = None
+) -> Axes:
     """Axes (new ones unless given) that show the image, or black, in the graph's coordinates."""
     pixels = np.zeros((1, 1), np.uint8) if image is None else read_image(image).pixels
     if image is not None and pixels.shape[:2] != graph.shape:

@@ -1,12 +1,30 @@
 """The decision graph of a density peaks clustering."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from vesselgraph.clustering.density import DensityPeaks
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def plot_decision_graph(peaks: DensityPeaks, *, ax: Any = None) -> Any:
-    """Draw δ against ρ by cluster, with the centres ringed and numbered. Returns the axes."""
+
+def plot_decision_graph(peaks: DensityPeaks, *, ax: Axes | None = None) -> Axes:
+    """Draw δ against ρ by cluster, with the centres ringed and numbered.
+
+    Parameters
+    ----------
+    peaks : DensityPeaks
+        From `density_peaks`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+    """
     if ax is None:
         import matplotlib.pyplot as plt
 

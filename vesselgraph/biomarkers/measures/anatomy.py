@@ -14,7 +14,7 @@ def right_eye(survey: Survey) -> float:
     arcades' lean) is left of the disc."""
     if survey.eye is None:
         raise Unmeasurable("the eye's side was not given, and the landmarks do not show it")
-    return survey.eye == "right"
+    return float(survey.eye == "right")
 
 
 @GROUP.biomarker("px")

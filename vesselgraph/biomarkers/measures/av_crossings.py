@@ -1,7 +1,7 @@
 """Where one vessel passes over another."""
 
-from vesselgraph.biomarkers import junction_geometry
-from vesselgraph.biomarkers.averages import midmean
+from vesselgraph.biomarkers.calculations import junction_geometry
+from vesselgraph.biomarkers.calculations.averages import midmean
 from vesselgraph.biomarkers.measures.branching import count_nodes
 from vesselgraph.biomarkers.registry import ALL, Group
 from vesselgraph.biomarkers.survey import Survey

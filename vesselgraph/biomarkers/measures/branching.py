@@ -4,14 +4,15 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers import regions
-from vesselgraph.biomarkers.averages import midmean
-from vesselgraph.biomarkers.junction_geometry import forks
-from vesselgraph.biomarkers.orders import orders
+from vesselgraph.biomarkers.calculations.averages import midmean
+from vesselgraph.biomarkers.calculations.junction_geometry import forks
 from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
-from vesselgraph.biomarkers.survey import Survey, of_class
+from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.graph.codes import BIFURCATION, ENDPOINT
+from vesselgraph.graph.orders import Orders, orders
 
 GROUP = Group("branching")
+TRUNKS_DD = 0.75  # from the disc's centre: clear of the tangle on it, and before most forks
 
 
 def count_nodes(survey: Survey, kind: int, label: int) -> int:
@@ -28,9 +29,14 @@ def _over_forks(survey: Survey, values: Floats, label: int) -> float:
     return midmean(values, chosen, "bifurcation")
 
 
-def _highest(survey: Survey, by_segment: Ints, label: int) -> float:
-    if survey.graph.disc is None:
+@shared
+def _orders(survey: Survey) -> Orders:
+    if survey.graph.disc is None:  # without it, no tree has a known root
         raise Unmeasurable("the optic disc is not known")
+    return orders(survey.graph)
+
+
+def _highest(survey: Survey, by_segment: Ints, label: int) -> float:
     return float(by_segment[of_class(survey.graph.segment_labels, label)].max())
 
 
@@ -51,8 +57,8 @@ def trunks(survey: Survey, label: int) -> float:
     """The number of {vessels} that leave the disc: those that cross a circle 0.75 disc diameters
     from its centre."""
     routes = survey.routes
-    outside = survey.disc_distances > 0.75
-    around = regions.Sector((survey.disc.row, survey.disc.col), 0, 0.75 * survey.disc.diameter)
+    outside = survey.disc_distances > TRUNKS_DD
+    around = regions.Sector((survey.disc.row, survey.disc.col), 0, TRUNKS_DD * survey.disc.diameter)
     survey.require_coverage(around, "the disc's surroundings")
     crosses = (outside[1:] != outside[:-1]) & (routes.ids[1:] == routes.ids[:-1])
     return len(np.unique(routes.ids[1:][crosses & of_class(routes.labels[1:], label)]))
@@ -87,10 +93,10 @@ def junction_exponent(survey: Survey, label: int) -> float:
 def strahler_order(survey: Survey, label: int) -> float:
     """The highest Strahler order of the {vessels}: 1 at a tip, and one more where two branches of
     equal order join."""
-    return _highest(survey, orders(survey).strahler, label)
+    return _highest(survey, _orders(survey).strahler, label)
 
 
 @GROUP.biomarker("count", BY_CLASS_AND_ALL)
 def tree_depth(survey: Survey, label: int) -> float:
     """The most forks on one path from a root to a tip of the {vessels}."""
-    return _highest(survey, orders(survey).depth, label)
+    return _highest(survey, _orders(survey).depth, label)

@@ -10,21 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Array, Floats, Ints
-from vesselgraph.biomarkers import formulas, regions
-from vesselgraph.biomarkers.averages import middle_half
-from vesselgraph.biomarkers.circles import CIRCLES, Census, census
+from vesselgraph.biomarkers import regions
+from vesselgraph.biomarkers.calculations import formulas
+from vesselgraph.biomarkers.calculations.averages import middle_half
+from vesselgraph.biomarkers.calculations.circles import CIRCLES, Census, census
 from vesselgraph.biomarkers.measures.grading import label_confidence
 from vesselgraph.biomarkers.registry import PLURALS, Biomarker, Estimate, Group, Unmeasurable
-from vesselgraph.biomarkers.survey import FULL_COVERAGE, Survey, shared
+from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.graph.codes import ARTERY, LABELS, UNKNOWN, VEIN
 
 GROUP = Group("equivalents")
 
 READ_CIRCLES = 2 * CIRCLES // 3  # the innermost, where vessels are still trunks
-FEWEST_CIRCLES = CIRCLES // 4
-PLAUSIBLE_AVR = (0.35, 1.3)
-LEAST_CONFIDENCE = 0.7
-DRAWS = 200
+FEWEST_CIRCLES = CIRCLES // 4  # that must meet enough vessels
+PLAUSIBLE_AVR = (0.35, 1.3)  # beyond this, a method has mistaken the labels
+LEAST_CONFIDENCE = 0.7  # of a method's labels; 0.5 is a guess
+DRAWS = 200  # random readings behind each interval
+TAIL = 0.025  # the share of them beyond each end of a 95% interval
 CANDIDATES = 96  # the widest stretches that take part in the draws
 ZONE_NAMES = {"zone_b": "zone B", "zone_c": "zone C"}
 
@@ -38,7 +40,7 @@ class Protocol:
     zone: str = "zone_b"
     halves: tuple[str | None, ...] = (None,)
     count: int = 6
-    coverage: float = FULL_COVERAGE
+    coverage: float = regions.FULL_COVERAGE
     hubbard: bool = False  # take every vessel, not only `count`
 
 
@@ -49,7 +51,7 @@ PROTOCOLS = (
         "Knudtson's rule on the widest of the {} in zone B above the disc and the widest below it",
         halves=("superior", "inferior"),
         count=1,
-        coverage=0.55,
+        coverage=0.55,  # macula-centred photographs cut off the nasal side
     ),
     Protocol("_zone_c", "Knudtson's rule on the six widest {} in zone C", zone="zone_c"),
     *(
@@ -84,7 +86,7 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
     found, cut = census(survey, protocol.zone), _cut_by_circles(survey, protocol)
     scale = survey.per_px("um") if protocol.hubbard else 1.0
     rule = (formulas.HUBBARD if protocol.hubbard else formulas.KNUDTSON)[LABELS[label]]
-    widths = cut * np.where(found.labels == label, found.widths, 0)
+    widths = np.where(cut & (found.labels == label), found.widths, 0)
     counts = np.count_nonzero(widths, axis=2).min(axis=0)
     circles = np.flatnonzero(counts >= protocol.count)[:READ_CIRCLES]
     if len(circles) < FEWEST_CIRCLES:
@@ -95,12 +97,12 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
         )
     cut = cut[:, circles]
     candidates, drawn_labels, drawn_widths = _draws(survey, protocol.zone)
-    drawn_widths = drawn_widths * (drawn_labels == label)
+    drawn_widths = np.where(drawn_labels == label, drawn_widths, 0)
     met = np.flatnonzero(cut[:, :, candidates].any(axis=(0, 1)) & drawn_widths.any(axis=0))
     drawn = cut[:, :, candidates[met]].take(np.arange(DRAWS), axis=1, mode="wrap")
     taken, drawn = (
         _widest(widths[:, circles], protocol),
-        _widest(drawn * drawn_widths[:, met], protocol),
+        _widest(np.where(drawn, drawn_widths[:, met], 0), protocol),
     )
     values, draws = (
         formulas.combine(np.concatenate(halves, axis=1) * scale, rule) / scale
@@ -109,7 +111,7 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
     draws[~drawn.any(axis=2).all(axis=0)] = np.nan
     weights = middle_half(values)
     used = widths[:, circles] >= np.where(taken > 0, taken, np.inf).min(axis=2, keepdims=True)
-    return Reading(float(weights @ values), draws, weights @ used.any(axis=0))
+    return Reading(float(weights @ values), draws, weights @ np.where(used.any(axis=0), 1.0, 0.0))
 
 
 def _widest(widths: Floats, protocol: Protocol) -> Floats:
@@ -127,7 +129,7 @@ def _cut_by_circles(survey: Survey, protocol: Protocol) -> Array:
     found = census(survey, protocol.zone)
     cut = np.zeros((len(protocol.halves), CIRCLES, len(found.widths)), bool)
     for layer, half in zip(cut, protocol.halves, strict=True):
-        sector = regions.zone(survey, protocol.zone, half)
+        sector = survey.zone(protocol.zone, half)
         survey.require_coverage(sector, _place(protocol, half), protocol.coverage)
         side = regions.Sector(sector.centre, bearing=sector.bearing, spread=sector.spread)
         layer[found.cut_circles, found.cut_stretches] = side.contains(*found.cut_coords.T)
@@ -172,7 +174,7 @@ def _plausible(survey: Survey, protocol: Protocol, label: int) -> Reading:
 
 def _estimate(value: float, draws: Floats) -> Estimate:
     ordered = np.sort(np.append(draws[np.isfinite(draws)], value))
-    tail = round(0.025 * len(ordered))
+    tail = round(TAIL * len(ordered))
     return Estimate(value, min(ordered[tail], value), max(ordered[-1 - tail], value))
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.biomarkers import regions
-from vesselgraph.biomarkers.gaps import gaps
+from vesselgraph.biomarkers.calculations.gaps import gaps
 from vesselgraph.biomarkers.registry import ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, shared
 
@@ -49,7 +48,7 @@ def _of_image(survey: Survey, name: str) -> float:
 @GROUP.biomarker("flag")
 def gradable(survey: Survey) -> float:
     """1 if the image is good enough to measure. If 0, all but the quality measures are NaN."""
-    return why_ungradable(survey) is None
+    return float(why_ungradable(survey) is None)
 
 
 @GROUP.biomarker("ratio")
@@ -97,7 +96,7 @@ def vessel_coverage(survey: Survey) -> float:
 @GROUP.biomarker("ratio")
 def zone_b_coverage(survey: Survey) -> float:
     """The share of zone B that lies in the field of view."""
-    return regions.zone(survey, "zone_b").coverage(survey.graph.field)
+    return survey.zone("zone_b").coverage(survey.graph.field)
 
 
 @GROUP.biomarker("ratio")
@@ -114,4 +113,4 @@ def label_confidence(survey: Survey) -> float:
 def field_estimated(survey: Survey) -> float:
     """1 if no field of view was given. It is then the hull of the vessels, so densities run
     high."""
-    return survey.graph.field.estimated
+    return float(survey.graph.field.estimated)

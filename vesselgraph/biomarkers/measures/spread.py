@@ -4,10 +4,10 @@ import numpy as np
 
 from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import regions
-from vesselgraph.biomarkers.averages import midmean, ratio
-from vesselgraph.biomarkers.circles import CIRCLES, census
-from vesselgraph.biomarkers.fractal import dimensions
-from vesselgraph.biomarkers.gaps import gaps
+from vesselgraph.biomarkers.calculations.averages import midmean, ratio
+from vesselgraph.biomarkers.calculations.circles import CIRCLES, census
+from vesselgraph.biomarkers.calculations.fractal import dimensions
+from vesselgraph.biomarkers.calculations.gaps import gaps
 from vesselgraph.biomarkers.registry import (
     ALL,
     BY_CLASS,
@@ -21,14 +21,15 @@ from vesselgraph.graph.drawing import draw_segments
 GROUP = Group("network")
 
 ARCADE_CIRCLES = range(CIRCLES // 3, 2 * CIRCLES // 3)  # 1.5 to 2 disc diameters, in zone C
-ARCADE_POWER = 8
+ARCADE_POWER = 8  # of width, as a weight: the widest vessel rules, and near ties do not jump
+ARCADE_REACH_DEG = 100  # from the temporal axis, since arcades can leave the disc straight up
 
 
 def _area_px(survey: Survey) -> int:
-    field = survey.graph.field
-    if field.area_px <= field.estimated * (
-        survey.graph.segment_lengths @ survey.graph.segment_widths
-    ):
+    graph = survey.graph
+    # An estimated field no larger than the vessels themselves is the hull of a single line.
+    least = graph.segment_lengths @ graph.segment_widths if graph.field.estimated else 0
+    if graph.field.area_px <= least:
         raise Unmeasurable("the field of view is empty, or the vessels do not show it (give fov=)")
     return survey.area.area_px
 
@@ -38,7 +39,7 @@ def _drawn(survey: Survey) -> Array:
     """The label bits of each vessel pixel in the region."""
     layers = draw_segments(survey.graph, 1 << survey.graph.segment_labels)
     if not (survey.whole_field and survey.area.estimated):
-        layers *= survey.area_mask.view(np.uint8)
+        layers = np.where(survey.area_mask, layers, 0)
     return layers
 
 
@@ -46,7 +47,8 @@ def _drawn(survey: Survey) -> Array:
 def length(survey: Survey, label: int) -> float:
     """The total length of the centrelines of the {vessels}."""
     routes = survey.routes
-    return float(routes.lengths @ (of_class(routes.labels, label) & survey.inside(routes.coords)))
+    chosen = of_class(routes.labels, label) & survey.inside(routes.coords)
+    return float(routes.lengths @ np.where(chosen, 1.0, 0.0))
 
 
 @GROUP.biomarker("per_px", BY_CLASS_AND_ALL, regional=True)
@@ -112,7 +114,7 @@ def arcade_angle(survey: Survey, label: int) -> float:
     """The angle at the disc's centre between the two temporal arcades of {vessels}, 1.5 to 2 disc
     diameters out. An arcade is the widest vessel on its side; near ties share by width⁸."""
     centre, diameter = (survey.disc.row, survey.disc.col), survey.disc.diameter
-    temporal = regions.bearing(survey, "temporal")
+    temporal = survey.bearing("temporal")
     arcades = regions.Sector(centre, 1.5 * diameter, 2 * diameter, temporal, np.pi / 2)
     survey.require_coverage(arcades, "the arcades' ring")
     found = census(survey, "zone_c")
@@ -122,6 +124,8 @@ def arcade_angle(survey: Survey, label: int) -> float:
     on_circle = found.cut_circles == np.array(ARCADE_CIRCLES)[:, None]
     spans = np.zeros(len(on_circle))
     for side in (angles, -angles):
-        weights = on_circle * (widths**ARCADE_POWER * ((side > 0) & (side < 100)))
+        weights = np.where(
+            on_circle & (side > 0) & (side < ARCADE_REACH_DEG), widths**ARCADE_POWER, 0
+        )
         spans += ratio(weights @ side, weights.sum(axis=1))
     return midmean(spans, np.isfinite(spans), "pair of arcades")

@@ -1,8 +1,8 @@
 """Tortuosity along whole vessels: through crossings, and from parent into chief daughter."""
 
 from vesselgraph.arrays import Floats
-from vesselgraph.biomarkers import curves
-from vesselgraph.biomarkers.averages import mean
+from vesselgraph.biomarkers.calculations import curves
+from vesselgraph.biomarkers.calculations.averages import mean
 from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
 

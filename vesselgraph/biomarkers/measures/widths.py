@@ -1,11 +1,11 @@
 """Widths along vessels. Only measured widths count: none in a junction, a tip or a bridged gap."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
-from vesselgraph.biomarkers.averages import mean, midmean, ratio
+from vesselgraph.biomarkers.calculations.averages import mean, midmean, ratio
 from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
 
@@ -25,11 +25,11 @@ class Profiles(NamedTuple):
 
 
 @shared
-def profiles(survey: Survey, whole_vessels: bool) -> Profiles:
-    """By route, or else by branch."""
+def profiles(survey: Survey, by: Literal["vessel", "branch"]) -> Profiles:
+    """Along whole vessels, or from fork to fork."""
     routes = survey.routes
-    pieces = routes.ids if whole_vessels else routes.branches
-    weights = routes.lengths * (routes.measured & survey.counted)
+    pieces = routes.ids if by == "vessel" else routes.branches
+    weights = np.where(routes.measured & survey.counted, routes.lengths, 0)
     lengths = np.bincount(pieces, weights).astype(float)
 
     def average(values: Floats) -> Floats:
@@ -37,20 +37,21 @@ def profiles(survey: Survey, whole_vessels: bool) -> Profiles:
 
     widths = average(routes.widths)
     excess, along = routes.widths - widths[pieces], routes.arc - average(routes.arc)[pieces]
-    enough = np.where(lengths >= SHORTEST_WIDTHS * widths, 1, np.nan)
     tapering = np.full(len(widths), np.nan)
-    if whole_vessels and survey.graph.disc is not None:
+    if by == "vessel" and survey.graph.disc is not None:
         outward = np.sign(average(along * survey.disc_distances))
         tapering = -outward * ratio(average(along * excess), average(along**2))
     labels = routes.labels[np.searchsorted(pieces, np.arange(len(widths)))]
     variation = np.sqrt(average(excess**2)) / widths
-    return Profiles(labels, lengths, widths, enough * variation, enough * tapering)
+    short = lengths < SHORTEST_WIDTHS * widths
+    variation[short] = tapering[short] = np.nan
+    return Profiles(labels, lengths, widths, variation, tapering)
 
 
 @GROUP.biomarker("px", BY_CLASS_AND_ALL, regional=True)
 def width(survey: Survey, label: int) -> float:
     """Mean width of the {vessels}, weighted by length."""
-    branches = profiles(survey, False)
+    branches = profiles(survey, "branch")
     return mean(branches.widths, branches.lengths, of_class(branches.labels, label), "width")
 
 
@@ -58,7 +59,7 @@ def width(survey: Survey, label: int) -> float:
 def width_variation(survey: Survey, label: int) -> float:
     """Standard deviation of width over its mean, within each branch (fork to fork) of the
     {vessels}; the mean weighted by length."""
-    branches = profiles(survey, False)
+    branches = profiles(survey, "branch")
     return mean(branches.variation, branches.lengths, of_class(branches.labels, label), "branch")
 
 
@@ -68,7 +69,7 @@ def tapering(survey: Survey, label: int) -> float:
     whole {vessels}; the mean weighted by length."""
     if survey.graph.disc is None:
         raise Unmeasurable("the optic disc is not known")
-    vessels = profiles(survey, True)
+    vessels = profiles(survey, "vessel")
     return mean(vessels.tapering, vessels.lengths, of_class(vessels.labels, label), "vessel")
 
 
@@ -76,10 +77,11 @@ def tapering(survey: Survey, label: int) -> float:
 def length_to_diameter(survey: Survey, label: int) -> float:
     """Length over mean width of the branches of {vessels} that run from one fork to the next;
     the interquartile mean."""
-    routes, branches = survey.routes, profiles(survey, False)
+    routes, branches = survey.routes, profiles(survey, "branch")
     fork_ends = np.bincount(
         routes.branches[routes.end_places[routes.forks.ravel()]], minlength=len(branches.widths)
     )
-    whole = (fork_ends == 2) & (np.bincount(routes.branches, ~survey.counted) == 0)
+    whole = fork_ends == 2
+    whole[routes.branches[~survey.counted]] = False
     ratios = np.bincount(routes.branches, routes.lengths) / branches.widths
     return midmean(ratios, whole & of_class(branches.labels, label), "branch between two forks")

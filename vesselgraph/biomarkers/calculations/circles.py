@@ -14,9 +14,9 @@ import numpy as np
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.regions import ZONES
 from vesselgraph.biomarkers.survey import Survey, shared
-from vesselgraph.graph.routes import Routes
+from vesselgraph.graph.routes import NO_LENGTH_PX, Routes
 
-CIRCLES = 48
+CIRCLES = 48  # in zone B, about a pixel apart where the disc is 100 px across
 MARGIN_DD = 0.15  # a vessel that leaves the zone by less than this, and returns, is counted once
 # In widths: the measured length that a stretch needs, and how far off it may be borrowed.
 LEAST_WIDTHS, NEARBY_WIDTHS = 2.0, 4.0
@@ -26,7 +26,10 @@ EDGE_ERROR = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """The stretches of vessel in a zone, from fork to fork, and where the circles cut them."""
+    """The stretches in a zone, and where the circles cut them.
+
+    A stretch is the part of a branch (fork to fork) that lies in the zone.
+    """
 
     first: Ints  # route points, by stretch
     last: Ints
@@ -88,7 +91,7 @@ def _widths(routes: Routes, first: Ints, last: Ints) -> tuple[Floats, Floats]:
         more = wider - searched
         share = np.clip((LEAST_WIDTHS * traced - sums[0]) / (more[0] + 1e-9), 0, 1)
         sums, searched = sums + share * more, wider
-    length, area, squares = np.where(sums[0] > 1e-3, sums, [[1], [0], [0]])
+    length, area, squares = np.where(sums[0] > NO_LENGTH_PX, sums, [[1], [0], [0]])
     mean = area / length
     # Widths less than a width apart share their errors.
     variance = np.maximum(squares / length - mean**2, 0) * np.minimum(mean / length, 1)
@@ -98,7 +101,7 @@ def _widths(routes: Routes, first: Ints, last: Ints) -> tuple[Floats, Floats]:
 def _cuts(depths: Floats, passes: Ints) -> tuple[Ints, Ints]:
     """The circle and the point of each pass's first cut with it; `depths` span 0 to 1 in a zone."""
     within = np.clip(np.floor(depths * CIRCLES + 0.5), 0, CIRCLES).astype(np.int64)
-    counts = np.abs(np.diff(within)) * (passes[1:] == passes[:-1])
+    counts = np.where(passes[1:] == passes[:-1], np.abs(np.diff(within)), 0)
     steps = np.repeat(np.arange(len(counts)), counts)
     rank = np.arange(len(steps)) - np.repeat(np.cumsum(counts) - counts, counts)
     circles = np.minimum(within[steps], within[steps + 1]) + rank

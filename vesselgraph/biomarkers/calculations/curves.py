@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
-from vesselgraph.biomarkers.averages import ratio
+from vesselgraph.biomarkers.calculations.averages import ratio
 from vesselgraph.graph.routes import Routes
 
-SAMPLES_PER_WIDTH = 2
+SAMPLES_PER_WIDTH = 2  # finer samples would read the noise of the centreline
 FINEST_SCALE = 1 / 200  # of the field: thinner vessels are read as if they were this wide
 REACH = 8  # samples to either side in the fit that gives curvature
 LEAST_TURN = np.radians(8)  # a smaller bend is noise, and belongs to the turns around it
-SHORTEST_WIDTHS = 3
+SHORTEST_WIDTHS = 3  # a shorter piece has no shape of its own
 LOOP = 4.0  # arc over chord grows without limit as a path closes; beyond this it is not a measure
 
 
@@ -45,7 +45,7 @@ def arcs(routes: Routes, first: Ints, last: Ints) -> Arcs:
     widths = ratio(areas[last] - areas[first], lengths)
     chords = np.hypot(*(routes.coords[last] - routes.coords[first]).T)
     usable = (lengths >= SHORTEST_WIDTHS * widths) & (lengths <= LOOP * chords)
-    return Arcs(routes.labels[first], lengths, widths, ratio(lengths, chords * usable))
+    return Arcs(routes.labels[first], lengths, widths, ratio(lengths, np.where(usable, chords, 0)))
 
 
 def bends(routes: Routes, first: Ints, whole: Arcs) -> Bends:

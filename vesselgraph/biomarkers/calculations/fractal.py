@@ -16,7 +16,7 @@ from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.kernel import kernel
 
 FINEST, LEVELS = 256, 5  # from 256 boxes across the circle down to 16
-SAMPLES_PER_BOX = 12
+SAMPLES_PER_BOX = 12  # along a line, so that few of the corners that it clips are missed
 COARSEST_BOX = 2 ** (LEVELS - 1)
 # Off centre, or a diagonal would run through the very corners of boxes of every size.
 ROW_SHIFT = COARSEST_BOX / 3
@@ -37,7 +37,7 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
     (row, col), radius = cv2.minEnclosingCircle(
         routes.coords.compress(kept, axis=0).astype(np.float32)
     )
-    if 2 * radius < FINEST / 2 or not (np.diff(routes.arc) * drawn).any():
+    if 2 * radius < FINEST / 2 or not np.diff(routes.arc)[drawn].any():
         raise Unmeasurable(f"the vessels span fewer than {FINEST // 2} pixels")
     grid = np.zeros((FINEST + COARSEST_BOX, FINEST), np.float32)
     _deposit(routes.coords, routes.widths, drawn, row, col, FINEST / (2 * radius), grid)

@@ -5,7 +5,9 @@ import numpy as np
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 
-CLEAR_LEAN = 0.08
+CLEAR_LEAN = 0.08  # of `_lean`, which runs from -1 to 1; less does not tell the side by itself
+ARCADES_DD = 2.5  # the lean is read from one disc diameter out to the edge of zone C
+WIDTH_POWER = 4  # flow goes with this power of width, so the arcades outweigh all else
 
 
 def eye_side(graph: VesselGraph) -> str | None:
@@ -31,9 +33,10 @@ def eye_side(graph: VesselGraph) -> str | None:
 def _lean(graph: VesselGraph, disc: Disc) -> float:
     """The mean rightward cosine of the widest vessels' bearings, where both sides are in view."""
     radii = disc.distance(graph.point_coords)
-    near = np.flatnonzero((radii > disc.diameter) & (radii < 2.5 * disc.diameter))
+    near = np.flatnonzero((radii > disc.diameter) & (radii < ARCADES_DD * disc.diameter))
     coords = graph.point_coords[near]
     across = coords[:, 1] - disc.col
     coords[:, 1] -= 2 * across
-    weights = graph.point_steps[near] * graph.point_widths[near] ** 4 * graph.field.contains(coords)
+    weights = graph.point_steps[near] * graph.point_widths[near] ** WIDTH_POWER
+    weights[~graph.field.contains(coords)] = 0
     return float(weights @ (across / radii[near]) / (weights.sum() or 1))

@@ -8,7 +8,7 @@ from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.kernel import kernel
 
 GRID_CELLS = 160  # across the field
-FAR = 1e6
+FAR = 1e6  # in cells: where the nearest point lies until one is found
 
 
 @shared
@@ -58,12 +58,11 @@ def _spread(points: Floats, rows: Array, cols: Array, squares: Array) -> None:
         square = (row - y) * (row - y) + (col - x) * (col - x)
         if square < squares[y, x]:
             rows[y, x], cols[y, x], squares[y, x] = row, col, square
-    for sweep in range(2):
-        step = 1 - 2 * sweep
+    for step in (1, -1):
         for i in range(1, height - 1):
-            y = i if sweep == 0 else height - 1 - i
+            y = i if step == 1 else height - 1 - i
             for j in range(1, width - 1):
-                x = j if sweep == 0 else width - 1 - j
+                x = j if step == 1 else width - 1 - j
                 best, best_row, best_col = squares[y, x], rows[y, x], cols[y, x]
                 for neighbour in range(4):
                     v, u = (y - step, x + neighbour - 1) if neighbour < 3 else (y, x - step)

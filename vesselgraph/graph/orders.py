@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Ints
-from vesselgraph.biomarkers.survey import Survey, shared
+from vesselgraph.graph.model import VesselGraph
 
 
 class Orders(NamedTuple):
@@ -15,9 +15,9 @@ class Orders(NamedTuple):
     depth: Ints  # forks between the segment and its root
 
 
-@shared
-def orders(survey: Survey) -> Orders:
-    count, links = survey.graph.n_segments, survey.graph.pair_ends // 2
+def orders(graph: VesselGraph) -> Orders:
+    """The Strahler order and the depth of each segment."""
+    count, links = graph.n_segments, graph.pair_ends // 2
     children: list[list[int]] = [[] for _ in range(count)]
     for parent, child in links.tolist():
         children[parent].append(child)
@@ -25,13 +25,13 @@ def orders(survey: Survey) -> Orders:
     reached = (np.bincount(links[:, 1], minlength=count) == 0).tolist()
     queue, depth, strahler = np.flatnonzero(reached).tolist(), [0] * count, [0] * count
     for parent in queue:
-        forked = len(children[parent]) > 1
+        below = depth[parent] + 1 if len(children[parent]) > 1 else depth[parent]
         children[parent] = [child for child in children[parent] if not reached[child]]
         for child in children[parent]:
-            reached[child], depth[child] = True, depth[parent] + forked
+            reached[child], depth[child] = True, below
         queue.extend(children[parent])
     for parent in reversed(queue):
-        below = [strahler[child] for child in children[parent]]
-        highest = max(below, default=1)
-        strahler[parent] = highest + (below.count(highest) > 1)
+        joining = [strahler[child] for child in children[parent]]
+        highest = max(joining, default=1)
+        strahler[parent] = highest + 1 if joining.count(highest) > 1 else highest
     return Orders(np.array(strahler, np.int64), np.array(depth, np.int64))

@@ -1,6 +1,7 @@
 """The formulas that join the widths of several vessels into one central equivalent."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -13,20 +14,52 @@ KNUDTSON: dict[str, Rule] = {"artery": (0.88**2, 0.88**2, 0, 0), "vein": (0.95**
 HUBBARD: dict[str, Rule] = {"artery": (0.87, 1.01, -0.22, -10.76), "vein": (0.72, 0.91, 0, 450.05)}
 
 
-def knudtson(widths: Sequence[float] | Floats, label: str) -> float:
+def knudtson(widths: Sequence[float] | Floats, label: Literal["artery", "vein"]) -> float:
     """Knudtson's equivalent of the six widest: `k * sqrt(w1² + w2²)`, widest with narrowest.
 
     `k` is 0.88 for "artery" and 0.95 for "vein". Widths are sorted again in each round, and of
     an odd number the median passes on.
 
+    Parameters
+    ----------
+    widths : sequence of float
+        Of vessels of one class, in any one unit.
+    label : {"artery", "vein"}
+        Their class, which sets the constants.
+
+    Returns
+    -------
+    float
+        CRAE or CRVE, in the unit of the widths.
+
+    Examples
+    --------
     >>> round(knudtson([100, 90, 80, 70, 60, 50], "artery"), 4)
     134.4219
     """
     return float(combine(_checked(widths, label)[:, :6], KNUDTSON[label])[0])
 
 
-def parr_hubbard(widths_um: Sequence[float] | Floats, label: str) -> float:
-    """The Parr-Hubbard equivalent of all the widths, in micrometres, paired in Knudtson's order."""
+def parr_hubbard(widths_um: Sequence[float] | Floats, label: Literal["artery", "vein"]) -> float:
+    """The Parr-Hubbard equivalent of all the widths, in micrometres, paired in Knudtson's order.
+
+    Parameters
+    ----------
+    widths_um : sequence of float
+        Of vessels of one class. The constants hold for micrometres only.
+    label : {"artery", "vein"}
+        Their class, which sets the constants.
+
+    Returns
+    -------
+    float
+        CRAE or CRVE in micrometres.
+
+    Examples
+    --------
+    >>> round(parr_hubbard([100, 80], "vein"), 1)
+    119.0
+    """
     return float(combine(_checked(widths_um, label), HUBBARD[label])[0])
 
 

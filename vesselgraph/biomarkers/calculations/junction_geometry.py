@@ -5,17 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
+from vesselgraph.biomarkers.calculations.averages import ratio
 from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, UNKNOWN, VEIN
 from vesselgraph.graph.routes import Routes
 
 # A daughter's direction is the chord between two distances from the node, in parent widths.
 DAUGHTER_CHORD = (0.0, 4.0)
-FORK_WIDTHS_REACH = 6.0
-CROSSING_CHORD = 3.0
+FORK_WIDTHS_REACH = 6.0  # how far from a fork its three widths are averaged
+CROSSING_CHORD = 3.0  # to either side of a crossing, for each vessel's direction
+LEAST_SLANT_DEG = 20  # at a flatter angle, the overlap of two vessels would grow without limit
 # From the artery's edge, in vein widths.
 BESIDE, FURTHER = (0.0, 1.5), (3.0, 6.0)
-LARGEST_EXPONENT = 20.0
+LARGEST_EXPONENT = 20.0  # a higher one only says that a daughter is as wide as its parent
+NEWTON_STEPS = 12  # enough to reach the largest exponent from 0
 
 
 class Forks(NamedTuple):
@@ -74,7 +77,7 @@ def crossings(survey: Survey) -> Crossings:
     angles = np.minimum(angles, 180 - angles)
 
     artery, vein = widths[:, 0], widths[:, 1]
-    slant = np.radians(np.maximum(angles, 20))[:, None]
+    slant = np.radians(np.maximum(angles, LEAST_SLANT_DEG))[:, None]
     clear = (artery + vein * np.cos(slant)) / (2 * np.sin(slant))
     beside, further = (
         _widths(routes, ends[:, 1], clear + start * vein, clear + stop * vein)
@@ -82,8 +85,7 @@ def crossings(survey: Survey) -> Crossings:
     )
     sides = beside / further
     known = np.isfinite(sides) & (labels == (ARTERY, VEIN)).all(axis=1, keepdims=True)
-    count = known.sum(axis=1)
-    nicking = np.where(known, sides, 0).sum(axis=1) / np.where(count, count, np.nan)
+    nicking = ratio(np.where(known, sides, 0).sum(axis=1), np.count_nonzero(known, axis=1))
     return Crossings(nodes[order[:, 0]], angles, nicking)
 
 
@@ -103,7 +105,7 @@ def _exponent(narrow: Floats, wide: Floats) -> Floats:
     solvable = narrow**LARGEST_EXPONENT + wide**LARGEST_EXPONENT < 1
     logs = np.log(np.where(solvable, (narrow, wide), 0.5))
     exponent = np.zeros(len(narrow))
-    for _ in range(12):  # Newton's method rises to the root of a falling convex function
+    for _ in range(NEWTON_STEPS):  # Newton's method rises to the root of a falling convex function
         powers = np.exp(logs * exponent)
         exponent -= (powers.sum(axis=0) - 1) / (powers * logs).sum(axis=0)
     return np.where(solvable, exponent, np.nan)

@@ -1,0 +1,1 @@
+"""The geometry and statistics that the measures and tables are made from."""
