@@ -1,6 +1,6 @@
 """How far each biomarker moves when HRF images are turned, mirrored, enlarged or compressed.
 
-python -m benchmarks.stability DATA [masks] [photographs] [--images N]
+python -m benchmarks.stability DATA [masks] [photographs] [--images N] [--all]
 """
 
 import argparse
@@ -19,6 +19,11 @@ from vesselgraph.biomarkers.registry import LENGTH_POWERS
 
 # These describe the picture's pose, so a turn or a mirror ought to change them.
 POSED = ("right_eye", "fovea_angle_deg")
+MAIN = (
+    "avr", "avr_arcades", "crae_px", "crve_px", "width_px", "tortuosity", "curvature_per_px",
+    "bifurcations", "branching_angle_deg", "crossings", "area_density", "fractal_dimension",
+)  # fmt: skip
+BANDS = {"Under 1%": 1, "1 to 3%": 3, "3 to 6%": 6, "6 to 12%": 12, "More": np.inf}
 UPPER, LOWER = "_superior", "_inferior"
 
 
@@ -60,7 +65,8 @@ def measured(graph, change):
     return pd.Series(values)
 
 
-def table(source, found, changes):
+def movements(source, found, changes):
+    """By biomarker: images with a value, (median, worst) % of each change, and values lost."""
     applied = [Change(), *changes.values()]
     results = [list(map(measured, source(case, applied), applied)) for case in found]
     before, *after = (pd.DataFrame(each) for each in zip(*results, strict=True))
@@ -72,11 +78,32 @@ def table(source, found, changes):
         rows.setdefault(re.sub("_artery|_vein", "", name), []).append(name)
     for name, columns in rows.items():
         pooled = [each[columns].stack() for each in moved]
-        cells = (f"{each.median():.1f} / {each.max():.1f}" for each in pooled)
-        yield [f"`{name}`", before[columns].count().min(), *cells, lost[columns].max() or ""]
+        cells = [(round(each.median(), 1), round(each.max(), 1)) for each in pooled]
+        yield name, (before[columns].count().min(), cells, lost[columns].max())
 
 
-SOURCES = {"masks": (from_masks, CHANGES), "photographs": (from_photographs, CHANGES | JPEG)}
+def print_rows(title, changes, moved, names):
+    rows = []
+    for name in filter(moved.__contains__, names):
+        images, cells, lost = moved[name]
+        shown = (f"{median:.1f} / {worst:.1f}" for median, worst in cells)
+        rows.append([f"`{name}`", images, *shown, lost or ""])
+    print_table(title, ["Biomarker", "Images", *changes, "Gained or lost"], rows)
+
+
+def print_bands(title, moved):
+    bands = {band: [] for band in BANDS}
+    for name, (_, cells, _) in moved.items():
+        largest = np.nanmax([median for median, _ in cells])
+        band = next((band for band, limit in BANDS.items() if largest < limit), "More")
+        # The equivalents are many; each variant is shown by its ratio.
+        if name in MAIN or not name.startswith(("crae", "crve")):
+            bands[band].append(f"`{name}`")
+    rows = ([band, ", ".join(names)] for band, names in bands.items() if names)
+    print_table(title, ["Largest median change", "Biomarkers"], rows)
+
+
+SOURCES = {"photographs": (from_photographs, CHANGES | JPEG), "masks": (from_masks, CHANGES)}
 
 
 def main():
@@ -84,15 +111,16 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("sources", nargs="*", help="masks, photographs; default: both")
     parser.add_argument("--images", type=int, help="use only the first so many")
+    parser.add_argument("--all", action="store_true", help="a row for every biomarker")
     options = parser.parse_args()
     found = cases(options.data, "hrf/train")[: options.images]
     for name in options.sources or SOURCES:
         source, changes = SOURCES[name]
-        print_table(
-            f"From {name}: median / worst change in %, on {len(found)} images",
-            ["Biomarker", "Images", *changes, "Gained or lost"],
-            table(source, found, changes),
-        )
+        moved = dict(movements(source, found, changes))
+        title = f"From {name}: median / worst change in %, on {len(found)} images"
+        print_rows(title, changes, moved, moved if options.all else MAIN)
+        if name == "photographs":
+            print_bands("From photographs: every biomarker by its steadiness", moved)
 
 
 if __name__ == "__main__":
