@@ -3,6 +3,8 @@ import errno
 import json
 import os
 import shutil
+import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from cohorts import work_in_process, write_labels
 from PIL import Image
 
 import vesselgraph as vg
-from vesselgraph.cohort import work
+from vesselgraph.cohort import plugins, work
 from vesselgraph.cohort.columns import parse_reasons
 from vesselgraph.cohort.ledger import Ledger
 from vesselgraph.spreadsheets import as_text
@@ -212,6 +214,54 @@ def test_a_second_run_is_locked_out(study):
 def test_an_unexpected_error_costs_one_row(study, monkeypatch):
     monkeypatch.setattr(work, "measure", lambda graph: 1 / 0)
     assert run(study).status[1].startswith("unexpected ZeroDivisionError")
+
+
+@pytest.fixture
+def register():
+    yield vg.biomarkers.biomarker
+    vg.biomarkers.set_custom_biomarkers([])
+
+
+def test_a_folder_resumes_only_with_the_same_biomarkers(study, analysed, register):
+    factor = 2
+
+    def doubled(graph):
+        return factor * len(graph.segments)
+
+    run(study, "plain")
+    register("count")(doubled)
+    assert run(study).doubled.dropna().tolist() == [24, 24, 24]
+    analysed.clear()
+    assert run(study).doubled.count() == 3 and analysed == ["broken"]
+    with pytest.raises(vg.VesselGraphError, match="custom_biomarkers was None"):
+        run(study, "plain")
+    factor = 3
+    register("count")(doubled)
+    with pytest.raises(vg.VesselGraphError, match="made differently"):
+        run(study)
+    vg.biomarkers.set_custom_biomarkers([])
+    with pytest.raises(vg.VesselGraphError, match=r"doubled .* is now None"):
+        run(study)
+
+
+def test_biomarkers_that_cannot_be_used_stop_before_any_work(study, register):
+    lock = threading.Lock()
+    for name, function, cause in (
+        ("status", lambda graph: 1, "status is a table column"),
+        ("locked", lambda graph: lock.locked(), "cannot be sent"),
+    ):
+        register("count", name=name)(function)
+        with pytest.raises(vg.VesselGraphError, match=cause):
+            run(study)
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("faulty", "ZeroDivision"), ("json", "this name")])
+def test_a_file_of_biomarkers_that_cannot_be_imported(monkeypatch, name, cause):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path(f"{name}.py").write_text("1 / 0")
+    with pytest.raises(vg.VesselGraphError, match=cause):
+        plugins.import_file(Path(f"{name}.py"))
 
 
 def test_nothing_to_analyse(study):

@@ -7,6 +7,7 @@ import sys
 import time
 from functools import partial
 
+import pandas as pd
 import pytest
 from cohorts import write_labels
 
@@ -86,6 +87,44 @@ def test_dask_gives_the_same_table_though_a_worker_is_killed(study, unbroken, tm
         assert graphs_in(tmp_path) < 24
         assert "Traceback" not in run.communicate()[0]
     assert (tmp_path / "biomarkers.csv").read_bytes() == unbroken
+
+
+OWN_BIOMARKER = """
+import vesselgraph as vg
+
+def count(graph):
+    return len(graph.segments)
+
+@vg.biomarkers.biomarker("count")
+def pieces(graph):
+    return count(graph)
+"""
+
+
+def test_a_biomarker_of_a_script_with_no_main_guard(study, tmp_path):
+    call = f"print(vg.analyze_cohort({str(study / '0.png')!r}, 'out', masks=True).pieces[0])"
+    (tmp_path / "script.py").write_text(OWN_BIOMARKER + call)
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
+    assert done.stdout.split() == [b"12.0"], done.stderr
+
+
+def test_a_file_of_biomarkers_reaches_dask_workers_that_are_daemons(study, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "mine.py").write_text(OWN_BIOMARKER)
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    ) as cluster:
+        options = "--biomarkers", tmp_path / "mine.py", "--scheduler", cluster.scheduler_address
+        said = start(study / "0.png", tmp_path / "out", *options).communicate()[0]
+        failing = [(0, partial(int, "x"))]
+        with pytest.raises(ValueError, match="invalid literal"):  # an error comes back as it is
+            list(workers.run_all(failing, workers=1, scheduler=cluster.scheduler_address))
+    assert "1 of 1" in said
+    assert pd.read_csv(tmp_path / "out/biomarkers.csv").pieces.tolist() == [12]
 
 
 def test_the_demo(tmp_path):

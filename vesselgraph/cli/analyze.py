@@ -38,6 +38,9 @@ def analyze(
     export: Annotated[
         list[str] | None, Option(help="Also write each graph as graphml or swc. Repeatable.")
     ] = None,
+    biomarkers: Annotated[
+        list[Path] | None, Option(help="A Python file with biomarkers of your own. Repeatable.")
+    ] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: one for each core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -50,9 +53,12 @@ def analyze(
     Exits with status 1 if some inputs failed, and 2 if the run could not finish.
     """
     options = dict(locals(), export=export or ())  # every parameter above, by its name
+    from vesselgraph.cohort.plugins import import_file
     from vesselgraph.cohort.run import run_cohort
     from vesselgraph.review.report import write_report
 
+    for file in options.pop("biomarkers") or ():
+        import_file(file)
     try:
         run = run_cohort(write_report=write_report, **options)
     except KeyboardInterrupt:

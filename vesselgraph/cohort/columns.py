@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vesselgraph.biomarkers import Measurements, data_dictionary
+from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
 
 Row = dict[str, Any]
@@ -45,7 +46,9 @@ _LAST = (
 def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str, str]]:
     """All columns in order, and the name that each of a manifest's has among them."""
     measured = [Column(c.name, c.definition, c.unit) for c in data_dictionary()]
-    taken = {column.name for column in (*_FIRST, *measured, *_LAST)}
+    if clashes := {c.name for c in measured} & {c.name for c in (*_FIRST, *_LAST)}:
+        raise VesselGraphError(f"rename your biomarker: {min(clashes)} is a table column")
+    taken = {column.name.lower() for column in (*_FIRST, *measured, *_LAST)}
     names: dict[str, str] = {}
     for name in passed_through:
         if name not in names:

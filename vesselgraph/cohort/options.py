@@ -6,6 +6,7 @@ from typing import Any
 
 from vesselgraph.biomarkers import DEFINITIONS_VERSION
 from vesselgraph.choices import require_choice
+from vesselgraph.cohort import plugins
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.labels import SCHEMES
 from vesselgraph.layout import EXPORTS
@@ -30,6 +31,7 @@ class Options:
     ) -> None:
         self.masks, self.scheme = masks, scheme
         self.export = (export,) if isinstance(export, str) else tuple(export)
+        self.packed_biomarkers = plugins.pack()
         self.of_analyze = shared = _SHARED | given
         require_choice("scheme", scheme, SCHEMES)
         for each in self.export:
@@ -44,7 +46,7 @@ class Options:
             shared["weights"] = str(weights_path(shared["weights"]).absolute())
 
     def recipe(self) -> dict[str, Any]:
-        """All that decides the numbers, apart from the inputs. Weights count by their content."""
+        """All that decides the numbers, but inputs and users' code. Weights count by content."""
         weights = self.of_analyze["weights"]
         return {
             "version": __version__,

@@ -12,6 +12,7 @@ from loky import cpu_count  # unlike the standard library's, it knows a containe
 
 from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
+from vesselgraph.cohort import plugins
 from vesselgraph.cohort.columns import Column, Row, table_columns
 from vesselgraph.cohort.inputs import Inputs
 from vesselgraph.cohort.jobs import Job
@@ -42,7 +43,8 @@ def run_cohort(
     options = Options(**given)
     if workers is not None and workers < 1:
         raise VesselGraphError(f"workers must be at least 1, not {workers}")
-    recipe = options.recipe()
+    table_columns(())  # refuses a biomarker that is named like another column
+    recipe = options.recipe() | {"custom_biomarkers": plugins.fingerprints() or None}
     jobs = Inputs(inputs, masks=options.masks)
     layout.check_not_outputs(inputs, out.resolve())
     layout.check_unclaimed(out)

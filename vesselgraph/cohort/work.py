@@ -1,6 +1,7 @@
 """What a worker does with one job. It writes nothing: the files go back to the run as bytes."""
 
 import math
+import pickle
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ import simplejpeg
 
 from vesselgraph import layout
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers import measure
+from vesselgraph.biomarkers import measure, set_custom_biomarkers
 from vesselgraph.cohort.columns import Row, measured_row
 from vesselgraph.cohort.jobs import Job
 from vesselgraph.cohort.options import Options
@@ -37,8 +38,12 @@ def process(
     job: Job, name: str, options: Options, recipe: Mapping[str, Any]
 ) -> tuple[Row, dict[str, bytes]]:
     """The job's row and its files. Whatever is wrong with the input becomes the row's status."""
-    if options.recipe() != recipe:
+    if any(recipe.get(key) != value for key, value in options.recipe().items()):
         raise VesselGraphError("a worker has another release of vesselgraph, or other weights")
+    try:
+        set_custom_biomarkers(pickle.loads(options.packed_biomarkers))
+    except ImportError as error:
+        raise VesselGraphError(f"a worker lacks what your biomarkers use: {error}") from error
     paths = layout.outputs(name, options.export)
     try:
         graph, pixels = _make_graph(job, options)
