@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vesselgraph.clustering import pairwise
 from vesselgraph.clustering.density import density_peaks
 from vesselgraph.errors import VesselGraphError
 
@@ -84,6 +85,13 @@ def test_input_order_has_no_effect(points, density):
     for name in ("labels", "rho", "delta"):
         np.testing.assert_array_equal(getattr(first, name)[order], getattr(second, name))
     np.testing.assert_array_equal(points[first.centres], points[order][second.centres])
+
+
+@pytest.mark.parametrize("guess", [0.0, 1e-9, 1e9])
+def test_a_wrong_guess_of_the_cutoff_is_put_right(monkeypatch, guess):
+    points = cloud(2, 100, 2)
+    monkeypatch.setattr(pairwise, "_likely_limit", lambda *_: guess)
+    assert density_peaks(points).cutoff == plain_peaks(points, 2)["cutoff"]
 
 
 @pytest.mark.parametrize("outlier", [1e9, 1e140])

@@ -101,7 +101,7 @@ class _OfGraph:
 
     def __call__(self, survey: Survey) -> float:
         value = self.function(survey.graph)
-        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0):
+        if not isinstance(value, SupportsFloat) or getattr(value, "ndim", 0) > 0:
             raise VesselGraphError(f"{self.function} must return one number, not {value!r}")
         if not math.isfinite(value):
             raise Unmeasurable(f"its function gave {value}")

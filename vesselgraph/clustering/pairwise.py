@@ -11,6 +11,8 @@ from vesselgraph.arrays import Floats, Ints
 from vesselgraph.kernel import kernel
 
 _BINS_PER_POINT = 8  # enough that two or three histograms single out one distance
+_SAMPLED_PAIRS = 1000
+_SAMPLE_MARGIN = 20  # places in the sample: four standard errors for the usual 2% of pairs
 _GAUSSIAN_REACH = 50  # exp(-50) is lost in rounding beside a point's own weight of 1
 _EXP_STEPS = 64  # table entries for each unit of the exponent
 _EXP_TABLE = np.exp(-np.arange(_GAUSSIAN_REACH * _EXP_STEPS + 1) / _EXP_STEPS)
@@ -21,11 +23,12 @@ def ranked_distance(points: Floats, rank: int) -> float:
 
     `points` are sorted by their first column, here and in the two densities.
     """
-    low, high = 0.0, 2 * float(np.square(np.ptp(points, axis=0)).sum())  # more than any square
+    ceiling = 2 * float(np.square(np.ptp(points, axis=0)).sum())  # more than any square
+    low, high = 0.0, _likely_limit(points, rank) or ceiling
     while low < high:  # each round narrows the range to the squares in one bin
         below, counts, least, most = _histogram(points.T.copy(), low, high)
         holder = np.searchsorted(below + np.cumsum(counts), rank, side="right")
-        low, high = least[holder], most[holder]
+        low, high = (least[holder], most[holder]) if holder < len(counts) else (high, ceiling)
     return math.sqrt(low)
 
 
@@ -45,6 +48,14 @@ def nearest_earlier(points: Floats) -> tuple[Floats, Ints]:
     The first point has index -1 and its distance to the farthest point.
     """
     return _nearest_earlier(points.T.copy())
+
+
+def _likely_limit(points: Floats, rank: int) -> float:
+    """A square above the wanted one, judged from random pairs. A wrong guess costs only time."""
+    first, second = np.random.default_rng(0).choice(points, (2, _SAMPLED_PAIRS))
+    squares = np.sort(np.square(first - second).sum(axis=1))
+    expected = rank / math.comb(len(points), 2) * _SAMPLED_PAIRS
+    return float(squares[min(int(expected) + _SAMPLE_MARGIN, _SAMPLED_PAIRS - 1)])
 
 
 @kernel

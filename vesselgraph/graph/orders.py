@@ -6,6 +6,7 @@ import numpy as np
 
 from vesselgraph.arrays import Ints
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import segment_of
 
 
 class Orders(NamedTuple):
@@ -17,7 +18,7 @@ class Orders(NamedTuple):
 
 def orders(graph: VesselGraph) -> Orders:
     """The Strahler order and the depth of each segment."""
-    count, links = graph.n_segments, graph.pair_ends // 2
+    count, links = graph.n_segments, segment_of(graph.pair_ends)
     children: list[list[int]] = [[] for _ in range(count)]
     for parent, child in links.tolist():
         children[parent].append(child)

@@ -8,8 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.chains import walk_chains
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import far_end, segment_of, side_of
+from vesselgraph.graph.polylines import spans
 
 HAIRPIN_COSINE = 0.1  # no vessel turns back on itself at a junction
 NO_LENGTH_PX = 1e-3  # a measured length below this is rounding error
@@ -19,7 +22,7 @@ NO_LENGTH_PX = 1e-3  # a measured length below this is rounding error
 class Routes:
     """Every point of a graph, ordered along its vessels.
 
-    A route ends where the label changes, or where it would turn back at a junction.
+    A route is a vessel, cut where its label changes or where it would turn back at a junction.
     `arc` is the distance along all routes in turn, so one number names a place on a vessel.
     """
 
@@ -31,18 +34,16 @@ class Routes:
 
     @classmethod
     def of(cls, graph: VesselGraph) -> Routes:
-        entries, firsts = _order_segments(graph)
-        counts = np.diff(graph.offsets)[entries // 2]
-        starts = np.cumsum(counts) - counts
-        rank = np.arange(graph.n_points) - np.repeat(starts, counts)
-        backward = np.repeat(entries % 2, counts)
-        points = np.repeat(graph.end_points[entries], counts) + rank * (1 - 2 * backward)
-        steps = np.append(graph.point_steps, 0)[points + backward]
-        steps[starts] = firsts  # a pixel between routes keeps their ends apart
+        entries, routes = _order_segments(graph)
+        points, offsets = spans(graph.end_points[entries], graph.end_points[far_end(entries)])
+        counts, starts = np.diff(offsets), offsets[:-1]
+        # A step is stored at the later of its two points, whichever way it is walked.
+        steps = graph.point_steps[np.maximum(points, np.roll(points, 1))]
+        # A pixel between routes keeps their ends apart.
+        steps[starts] = np.where(np.diff(routes, prepend=-1) != 0, 1.0, 0.0)
         end_places = np.empty(2 * graph.n_segments, np.int64)
-        end_places[entries], end_places[entries ^ 1] = starts, starts + counts - 1
-        ids = np.repeat(np.cumsum(firsts) - 1, counts)
-        return cls(graph, points, ids, np.cumsum(steps), end_places)
+        end_places[entries], end_places[far_end(entries)] = starts, offsets[1:] - 1
+        return cls(graph, points, np.repeat(routes, counts), np.cumsum(steps), end_places)
 
     @cached_property
     def coords(self) -> Floats:
@@ -96,7 +97,7 @@ class Routes:
 
     def sense(self, ends: Ints) -> Ints:
         """1 where `arc` grows from an end into its segment, and -1 where it falls."""
-        sense: Ints = np.sign(self.end_places[ends ^ 1] - self.end_places[ends])
+        sense: Ints = np.sign(self.end_places[far_end(ends)] - self.end_places[ends])
         return sense
 
     def span(self, places: Ints, pieces: Ints) -> tuple[Floats, Floats]:
@@ -143,24 +144,15 @@ class Routes:
         return [np.append(0, np.cumsum(steps * widths**power)) for power in range(3)]
 
 
-def _order_segments(graph: VesselGraph) -> tuple[Ints, Bools]:
-    """The end at which each segment is entered, in route order, and whether it starts a route."""
+def _order_segments(graph: VesselGraph) -> tuple[Ints, Ints]:
+    """The end at which each segment is entered, in route order, and its route."""
     pairs = graph.pair_ends[graph.pair_main]
     leaving = end_frames(graph).directions[pairs]
     onward = (leaving[:, 0] * leaving[:, 1]).sum(axis=1) < HAIRPIN_COSINE
-    pairs = pairs[onward & np.equal(*graph.segment_labels[pairs // 2].T)]
+    pairs = pairs[onward & np.equal(*graph.segment_labels[segment_of(pairs)].T)]
     partners = np.full(2 * graph.n_segments, -1)
     partners[pairs] = pairs[:, ::-1]
     free = np.flatnonzero(partners < 0)
     # Sources first, so that routes follow the flow; rings have no free end and come last.
-    openings = np.concatenate((free[free % 2 == 0], free, np.arange(0, len(partners), 2)))
-    following, seen = partners.tolist(), [False] * graph.n_segments
-    entries, firsts = [], []
-    for opening in openings.tolist():
-        end = opening
-        while end >= 0 and not seen[end // 2]:
-            seen[end // 2] = True
-            entries.append(end)
-            firsts.append(end == opening)
-            end = following[end ^ 1]
-    return np.array(entries, np.int64), np.array(firsts, bool)
+    ends = np.arange(len(partners))
+    return walk_chains(partners, np.concatenate((free[side_of(free) == 0], free, ends)))

@@ -8,6 +8,7 @@ from vesselgraph.arrays import Bools, Ints
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import segment_of, side_of, source_end
 from vesselgraph.graph.routes import Routes
 from vesselgraph.metrics.junction_scores import JUNCTION_KINDS
 from vesselgraph.metrics.matching import Matching, close_pairs, has_classes, require_graphs
@@ -140,7 +141,7 @@ def label_changes(
 
 def score_continuations(matching: Matching) -> Scores:
     ends, found, right = judge_end_pairs(matching)
-    labels = matching.reference.graph.segment_labels[ends // 2]
+    labels = matching.reference.graph.segment_labels[segment_of(ends)]
     needs = "a reference junction of the class whose vessels were found"
     scores = Scores(continuation_coverage=ratio(found.sum(), len(found), "a reference junction"))
     for suffix, label in CLASSES.items():
@@ -152,7 +153,7 @@ def score_continuations(matching: Matching) -> Scores:
 def judge_end_pairs(matching: Matching) -> EndPairs:
     network, found = matching.reference, matching.found[None]
     ends = _pairs_at_junctions(network.graph)
-    segments, at_target = np.divmod(ends, 2)
+    segments, at_target = segment_of(ends), side_of(ends)
     depth = np.minimum((np.diff(network.offsets)[segments] - 1) // 2, _PROBE_DEPTH)
     probes = np.where(
         at_target, network.offsets[segments + 1] - 1 - depth, network.offsets[segments] + depth
@@ -190,7 +191,7 @@ def score_trees(matching: Matching) -> Scores:
 def score_label_changes(matching: Matching) -> Scores:
     network = matching.reference
     vessels = Routes.of(network.graph)
-    sources = 2 * network.samples.segments
+    sources = source_end(network.samples.segments)
     starts = vessels.end_places[sources]
     samples = np.argsort(vessels.arc[starts] + vessels.sense(sources) * network.samples.along)
     vessel_ids = vessels.ids[starts[samples]]

@@ -7,6 +7,7 @@ import numpy as np
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import far_end, segment_of, side_of, source_end, target_end
 from vesselgraph.kernel import kernel
 
 
@@ -112,20 +113,19 @@ def _route_lengths(
             for index in range(n_reached):
                 reach[reached[index]] = np.inf
             n_reached = head = tail = 0
-            for side in range(2):
-                joint = joints[2 * home + side]
+            for end in (source_end(home), target_end(home)):
+                joint = joints[end]
+                to_end = along[source] if side_of(end) == 0 else lengths[home] - along[source]
                 if reach[joint] == np.inf:
                     reached[n_reached], queue[tail], queued[joint] = joint, joint, 1
                     n_reached, tail = n_reached + 1, tail + 1
-                reach[joint] = min(reach[joint], abs(side * lengths[home] - along[source]))
+                reach[joint] = min(reach[joint], abs(to_end))
             while head != tail:
                 joint = queue[head]
                 head, queued[joint] = (head + 1 if head + 1 < size else 0), 0
                 for index in range(starts[joint], starts[joint + 1]):
-                    other, further = (
-                        joints[ends[index] ^ 1],
-                        reach[joint] + lengths[ends[index] // 2],
-                    )
+                    other = joints[far_end(ends[index])]
+                    further = reach[joint] + lengths[segment_of(ends[index])]
                     if further < reach[other] and further <= limit:
                         if reach[other] == np.inf:
                             reached[n_reached] = other
@@ -136,7 +136,8 @@ def _route_lengths(
                             tail = tail + 1 if tail + 1 < size else 0
         offset = along[second[pair]]
         best = min(
-            reach[joints[2 * goal]] + offset, reach[joints[2 * goal + 1]] + lengths[goal] - offset
+            reach[joints[source_end(goal)]] + offset,
+            reach[joints[target_end(goal)]] + lengths[goal] - offset,
         )
         if goal == home:
             best = min(best, abs(offset - along[source]))

@@ -61,9 +61,10 @@ def plot_avr(
         ax.plot(*vessel.coords.T[::-1], color="white", linewidth=5)
         ax.plot(*vessel.coords.T[::-1], color=colour, linewidth=3, linestyle=":" if partly else "-")
         share = f" ({vessel.share:.0%})" if partly else ""
+        row, col = vessel.coords[-1 if vessel.label == "vein" else len(vessel.coords) // 3]
         ax.annotate(
             f"#{vessel.tree}: {vessel.width_px:.1f} px{share}",
-            vessel.coords[-1 if vessel.label == "vein" else len(vessel.coords) // 3, ::-1],
+            (col, row),
             xytext=(6, 6),
             textcoords="offset points",
             fontsize="x-small",

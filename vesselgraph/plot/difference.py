@@ -78,7 +78,8 @@ def plot_difference(
         ("missed junction", "#ff9f1c", "s", missed_junctions),
         ("false junction", "#2ee6e6", "s", false_junctions),
     ):
-        ax.scatter(*coords.T[::-1], 45, "none", marker=marker, edgecolors=colour, label=name)
+        rows, cols = coords.T
+        ax.scatter(cols, rows, 45, "none", marker=marker, edgecolors=colour, label=name)
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),

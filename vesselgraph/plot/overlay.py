@@ -103,7 +103,8 @@ def plot_graph(
             )
     for kind, rgb in KIND_COLOURS.items():
         if len(coords := graph.node_coords[graph.node_kinds == KINDS.index(kind)]):
-            ax.scatter(*coords.T[::-1], s=9, color=np.divide(rgb, 255), label=kind, zorder=3)
+            rows, cols = coords.T
+            ax.scatter(cols, rows, s=9, color=np.divide(rgb, 255), label=kind, zorder=3)
     if disc := graph.disc:
         ax.add_patch(Circle((disc.col, disc.row), disc.radius, fill=False, color="white"))
     if graph.n_segments:

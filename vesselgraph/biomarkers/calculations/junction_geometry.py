@@ -8,6 +8,7 @@ from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.calculations.averages import ratio
 from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, UNKNOWN, VEIN
+from vesselgraph.graph.numbering import segment_of
 from vesselgraph.graph.routes import Routes
 
 # A daughter's direction is the chord between two distances from the node, in parent widths.
@@ -40,7 +41,7 @@ class Crossings(NamedTuple):
 def forks(survey: Survey) -> Forks:
     graph, routes = survey.graph, survey.routes
     ends = routes.forks[graph.node_kinds[graph.end_nodes[routes.forks[:, 0]]] == BIFURCATION]
-    scale = graph.segment_widths[ends // 2].max(axis=1, keepdims=True)
+    scale = graph.segment_widths[segment_of(ends)].max(axis=1, keepdims=True)
     daughters = ends[:, 1:]
     near, far = (
         routes.at(routes.beyond(daughters, widths * scale, routes.ids)) for widths in DAUGHTER_CHORD
@@ -50,7 +51,7 @@ def forks(survey: Survey) -> Forks:
     narrow, wide = np.minimum(*pair) / parent, np.maximum(*pair) / parent
     return Forks(
         graph.end_nodes[ends[:, 0]],
-        graph.segment_labels[ends[:, 0] // 2],
+        graph.segment_labels[segment_of(ends[:, 0])],
         angles,
         asymmetry=(narrow / wide) ** 2,
         branching_coefficient=narrow**2 + wide**2,
@@ -65,12 +66,12 @@ def crossings(survey: Survey) -> Crossings:
     pairs = graph.pair_ends[graph.pair_main]
     nodes = graph.end_nodes[pairs[:, 0]]
     twice = (np.bincount(nodes)[nodes] == 2) & (graph.node_kinds[nodes] == CROSSING)
-    labels = graph.segment_labels[pairs // 2]
+    labels = graph.segment_labels[segment_of(pairs)]
     labels = np.where(labels[:, 0] == labels[:, 1], labels[:, 0], UNKNOWN)
     order = np.lexsort((labels, nodes))
     order = order[twice[order]].reshape(-1, 2)
     ends, labels = pairs[order], labels[order]  # by crossing, vessel and side
-    widths = graph.segment_widths[ends // 2].mean(axis=2, keepdims=True)
+    widths = graph.segment_widths[segment_of(ends)].mean(axis=2, keepdims=True)
     reach = CROSSING_CHORD * widths.max(axis=1, keepdims=True)
     tips = routes.at(routes.beyond(ends, reach, routes.ids))
     angles = _angle(*np.moveaxis(tips[:, :, 0] - tips[:, :, 1], 1, 0))
