@@ -1,7 +1,5 @@
 """Parts of the retina: zones, halves, quadrants and the ETDRS grid."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,19 +26,9 @@ QUADRANTS = {
     "superonasal": (1, -1),
     "inferonasal": (-1, -1),
 }
-REGIONS = (
-    "field",
-    *ZONES,
-    *HALVES,
-    *QUADRANTS,
-    "etdrs",
-    "etdrs_centre",
-    *(
-        f"etdrs_{ring}{side}"
-        for ring in ("inner", "outer")
-        for side in ("", *("_" + h for h in HALVES))
-    ),
-)
+_SIDES = ("", *(f"_{half}" for half in HALVES))
+_ETDRS_PARTS = (f"etdrs_{ring}{side}" for ring in ("inner", "outer") for side in _SIDES)
+REGIONS = ("field", *ZONES, *HALVES, *QUADRANTS, "etdrs", "etdrs_centre", *_ETDRS_PARTS)
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,14 @@
 """Measuring a graph: every registered biomarker, in every unit."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from vesselgraph.arrays import Array
+from vesselgraph.biomarkers import registry
 from vesselgraph.biomarkers.custom import custom_biomarkers
 from vesselgraph.biomarkers.measures import BUILT_IN, grading
-from vesselgraph.biomarkers.registry import (
-    ALL,
-    DEFINITIONS_VERSION,
-    LENGTH_POWERS,
-    ONCE,
-    PLURALS,
-    Biomarker,
-    Column,
-    Estimate,
-    Unmeasurable,
-)
+from vesselgraph.biomarkers.registry import ALL, Biomarker, Column, Estimate, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
@@ -45,7 +34,7 @@ class Measurements(Mapping[str, float]):
     reasons: Mapping[str, str]
     intervals: Mapping[str, tuple[float, float]]
     eye: str | None
-    definitions_version: int = DEFINITIONS_VERSION
+    definitions_version: int = registry.DEFINITIONS_VERSION
 
     def __getitem__(self, name: str) -> float:
         return self._values[name]
@@ -117,10 +106,10 @@ def measure(
     >>> m["crae_px"], m.reasons["crae_px"]
     (nan, 'the optic disc is not known')
     """
-    if definitions_version not in (None, DEFINITIONS_VERSION):
+    if definitions_version not in (None, registry.DEFINITIONS_VERSION):
         raise VesselGraphError(
             f"definitions version {definitions_version!r} was asked for, "
-            f"but this release has version {DEFINITIONS_VERSION}"
+            f"but this release has version {registry.DEFINITIONS_VERSION}"
         )
     survey = Survey(graph, region, axial_length_mm)
     values, reasons, intervals = {}, {}, {}
@@ -131,7 +120,9 @@ def measure(
             try:
                 if isinstance(result := results[label], str):
                     raise Unmeasurable(result)
-                factor = survey.per_px(length) ** LENGTH_POWERS[entry.unit] if length else 1
+                factor = (
+                    survey.per_px(length) ** registry.LENGTH_POWERS[entry.unit] if length else 1
+                )
             except Unmeasurable as failure:
                 values[column.name], reasons[column.name] = math.nan, str(failure)
                 continue
@@ -177,8 +168,9 @@ def _evaluate(survey: Survey, entry: Biomarker, label: int) -> float | Estimate 
     """A biomarker's value in pixels, or the reason that it has none."""
     if entry not in grading.GROUP and (fault := _fault(survey, label)):
         return fault
+    labels = () if entry.labels == registry.ONCE else (label,)
     try:
-        return entry.function(survey) if entry.labels == ONCE else entry.function(survey, label)
+        return entry.function(survey, *labels)
     except Unmeasurable as failure:
         return str(failure)
 
@@ -187,8 +179,9 @@ def _evaluate(survey: Survey, entry: Biomarker, label: int) -> float | Estimate 
 def _fault(survey: Survey, label: int) -> str | None:
     """Why nothing at all can be said about one class of vessels."""
     if label != ALL:
-        present = (survey.graph.segment_labels == label).any()
-        return _fault(survey, ALL) or (None if present else f"the graph has no {PLURALS[label]}")
+        if (survey.graph.segment_labels == label).any():
+            return _fault(survey, ALL)
+        return _fault(survey, ALL) or f"the graph has no {registry.PLURALS[label]}"
     if fault := grading.why_ungradable(survey):
         return fault
     try:

@@ -1,7 +1,5 @@
 """What the biomarkers of one graph share, each part worked out once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cached_property, wraps

@@ -1,19 +1,15 @@
 """Clustering by fast search and find of density peaks (FSFDP; Rodriguez and Laio, 2014)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.clustering import pairwise
 from vesselgraph.errors import VesselGraphError
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _DENSITIES = {"cutoff": pairwise.cutoff_density, "gaussian": pairwise.gaussian_density}
 _LARGEST = 1e150  # beyond this, or below its inverse, squares leave the range of a float

@@ -74,9 +74,7 @@ def centreline_accuracy(
         needs = f"predicted centreline on a reference {where}"
         return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
 
-    classed = values_at(theirs.masks.artery, true_coords) | values_at(
-        theirs.masks.vein, true_coords
-    )
+    classed = values_at(theirs.masks.artery | theirs.masks.vein, true_coords)
     gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach)
     covered = gaps <= true_widths[classed] / 2 + 1
     scores = Scores(
@@ -123,13 +121,10 @@ def cldice(predicted: Scorable, reference: Scorable) -> Scores:
         counted = values_at(our_mask, said)
         if label is not None:
             counted &= ~values_at(theirs.uncertain, said)
-        inside = (
-            values_at(their_mask, said)[counted],
-            values_at(our_mask, truth)[values_at(their_mask, truth)],
-        )
-        scores[f"cldice{suffix}"] = harmonic_mean(
-            *(ratio(hits.sum(), len(hits), "a centreline of the class") for hits in inside)
-        )
+        inside = values_at(their_mask, said)[counted]
+        found = values_at(our_mask, truth)[values_at(their_mask, truth)]
+        shares = (ratio(h.sum(), len(h), "a centreline of the class") for h in (inside, found))
+        scores[f"cldice{suffix}"] = harmonic_mean(*shares)
     return scores
 
 
@@ -154,9 +149,8 @@ def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
     graph, masks = predicted, as_segmentations(predicted, reference)[1].masks
     on_artery = values_at(masks.artery, graph.point_coords)
     labels = graph.segment_labels[graph.point_segments]
-    judged = (on_artery ^ values_at(masks.vein, graph.point_coords)) & np.isin(
-        labels, (ARTERY, VEIN)
-    )
+    on_one = on_artery ^ values_at(masks.vein, graph.point_coords)
+    judged = on_one & np.isin(labels, (ARTERY, VEIN))
     confidence = graph.segment_confidence[graph.point_segments][judged]
     is_right = ((labels == ARTERY) == on_artery)[judged]
     excess = np.where(is_right, confidence - 1, confidence)

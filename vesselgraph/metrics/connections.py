@@ -49,13 +49,13 @@ def betti_errors(predicted: VesselGraph, reference: VesselGraph) -> Scores:
     require_graphs(predicted, reference)
     scores = Scores()
     for suffix, label in CLASSES.items():
-        errors = np.subtract(betti_numbers(predicted, label), betti_numbers(reference, label))
+        errors = np.subtract(_betti_numbers(predicted, label), _betti_numbers(reference, label))
         for order, error in enumerate(abs(errors)):
-            scores[f"betti{order}_error{suffix}"] = _count(error, reference, label is not None)
+            scores[f"betti{order}_error{suffix}"] = _count(error, reference, label)
     return scores
 
 
-def betti_numbers(graph: VesselGraph, label: int | None = None) -> tuple[int, int]:
+def _betti_numbers(graph: VesselGraph, label: int | None) -> tuple[int, int]:
     """The pieces and the loops of a graph, or of its segments with one label code."""
     links = graph.segment_nodes
     links = links if label is None else links[graph.segment_labels == label]
@@ -155,9 +155,8 @@ def judge_end_pairs(matching: Matching) -> EndPairs:
     ends = _pairs_at_junctions(network.graph)
     segments, at_target = segment_of(ends), side_of(ends)
     depth = np.minimum((np.diff(network.offsets)[segments] - 1) // 2, _PROBE_DEPTH)
-    probes = np.where(
-        at_target, network.offsets[segments + 1] - 1 - depth, network.offsets[segments] + depth
-    )
+    first, last = network.offsets[segments], network.offsets[segments + 1] - 1
+    probes = np.where(at_target, last - depth, first + depth)
     is_clear = _are_clear(network, probes.ravel(), matching.tolerance).reshape(2, -1).all(axis=0)
     ends, depth, probes = ends[:, is_clear], depth[:, is_clear], probes[:, is_clear]
     limits = ((depth + 0.5) * network.weights[probes]).sum(axis=0) + _SLACK * matching.tolerance
@@ -173,18 +172,15 @@ def score_trees(matching: Matching) -> Scores:
     for suffix, label in CLASSES.items():
         partners = matching.found[label].partners
         matched = partners >= 0
-        theirs, ours = (
-            network.trees(label)[matched],
-            matching.predicted.trees(label)[partners[matched]],
-        )
+        theirs = network.trees(label)[matched]
+        ours = matching.predicted.trees(label)[partners[matched]]
         base = ours.max(initial=0) + 1
         overlaps, overlap_of = np.unique(theirs * base + ours, return_inverse=True)
         is_long = np.bincount(overlap_of, network.weights[matched]) > _SLACK * matching.tolerance
-        for name, trees in zip(
-            ("splits", "merges"), np.divmod(overlaps[is_long], base), strict=True
-        ):
+        split, merged = np.divmod(overlaps[is_long], base)
+        for name, trees in (("splits", split), ("merges", merged)):
             repeats = len(trees) - len(np.unique(trees))
-            scores[f"tree_{name}{suffix}"] = _count(repeats, network.graph, label is not None)
+            scores[f"tree_{name}{suffix}"] = _count(repeats, network.graph, label)
     return scores
 
 
@@ -199,24 +195,20 @@ def score_label_changes(matching: Matching) -> Scores:
 
     kept = np.flatnonzero(said != UNKNOWN)
     runs = _runs(vessel_ids[kept], said[kept])
-    kept = kept[
-        np.bincount(runs, network.weights[samples[kept]])[runs] > _SLACK * matching.tolerance
-    ]
+    is_long = np.bincount(runs, network.weights[samples[kept]]) > _SLACK * matching.tolerance
+    kept = kept[is_long[runs]]
     flips = (np.diff(vessel_ids[kept]) == 0) & (np.diff(said[kept]) != 0)
     flipped = samples[kept[1:][flips]]
-    return Scores(
-        {
-            f"label_changes{suffix}": _count(
-                network.has_label(label)[flipped].sum(), network.graph, label is not None
-            )
-            for suffix, label in CLASSES.items()
-        }
-    )
+    scores = Scores()
+    for suffix, label in CLASSES.items():
+        count = int(np.count_nonzero(network.has_label(label)[flipped]))
+        scores[f"label_changes{suffix}"] = _count(count, network.graph, label)
+    return scores
 
 
-def _count(count: int, reference: VesselGraph, of_class: bool) -> Score:
+def _count(count: int, reference: VesselGraph, label: int | None) -> Score:
     """A count in one image, which pools to the mean over images."""
-    total, images = (0, 0) if of_class and not has_classes(reference) else (count, 1)
+    total, images = (0, 0) if label is not None and not has_classes(reference) else (count, 1)
     return ratio(total, images, "a reference with arteries or veins")
 
 

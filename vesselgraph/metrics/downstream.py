@@ -79,13 +79,11 @@ def biomarker_agreement(
         Floats by name. `reasons` says why one is NaN.
     """
     ours, theirs = measure(predicted, names=names), measure(reference, names=names)
-    return Scores(
-        {
-            f"{name}_{statistic}": score
-            for name in names
-            for statistic, score in agreement(ours[name], theirs[name]).items()
-        }
-    )
+    scores = Scores()
+    for name in names:
+        for statistic, score in agreement(ours[name], theirs[name]).items():
+            scores[f"{name}_{statistic}"] = score
+    return scores
 
 
 def _variance(count: Floats, total: Floats, squares: Floats) -> Floats:

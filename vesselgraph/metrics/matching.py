@@ -117,9 +117,6 @@ def _project(
     shift *= target.tangents.take(beside, axis=0)
     places = Places(np.full(len(counted), -1), np.zeros(len(counted)))
     places.segments[matched] = segments = target.samples.segments[beside]
-    places.along[matched] = np.clip(
-        target.samples.along[beside] + shift[:, 0] + shift[:, 1],
-        0,
-        target.graph.segment_lengths[segments],
-    )
+    along = target.samples.along[beside] + shift[:, 0] + shift[:, 1]
+    places.along[matched] = np.clip(along, 0, target.graph.segment_lengths[segments])
     return Projection(source, target, label, counted, partners, places)

@@ -34,11 +34,8 @@ def pixel_scores(predicted: Scorable, reference: Scorable, *, fov: Bools | None 
         Floats by name. `reasons` says why one is NaN.
     """
     sides = as_segmentations(predicted, reference)
-    return Scores(
-        av_accuracy(*sides, fov=fov)
-        | overlap(*sides, fov=fov)
-        | areas_under_curves(*sides, fov=fov)
-    )
+    scores = av_accuracy(*sides, fov=fov) | overlap(*sides, fov=fov)
+    return Scores(scores | areas_under_curves(*sides, fov=fov))
 
 
 def av_accuracy(predicted: Scorable, reference: Scorable, *, fov: Bools | None = None) -> Scores:

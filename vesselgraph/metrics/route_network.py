@@ -7,7 +7,7 @@ import numpy as np
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.graph.numbering import far_end, segment_of, side_of, source_end, target_end
+from vesselgraph.graph.numbering import far_end, segment_of, source_end, target_end
 from vesselgraph.kernel import kernel
 
 
@@ -96,49 +96,31 @@ def _route_lengths(
     limit: float,
 ) -> Floats:
     # Vessels are nearly trees, so a plain queue revisits few joints and beats a heap.
-    size = len(starts)
-    result, reach = np.empty(len(first)), np.empty(size)
-    queue, reached = np.empty(size, np.int64), np.empty(size, np.int64)
-    queued = np.empty(size, np.int64)
-    for joint in range(size):
-        reach[joint], queued[joint] = np.inf, 0
-    source, n_reached = -1, 0
+    result, reach = np.full(len(first), np.inf), np.full(len(starts), np.inf)
+    source, queue = -1, [0]
     for pair in range(len(first)):
         home, goal = segments[first[pair]], segments[second[pair]]
-        result[pair] = np.inf
         if home < 0 or goal < 0:
             continue
         if first[pair] != source:
             source = first[pair]
-            for index in range(n_reached):
-                reach[reached[index]] = np.inf
-            n_reached = head = tail = 0
-            for end in (source_end(home), target_end(home)):
-                joint = joints[end]
-                to_end = along[source] if side_of(end) == 0 else lengths[home] - along[source]
-                if reach[joint] == np.inf:
-                    reached[n_reached], queue[tail], queued[joint] = joint, joint, 1
-                    n_reached, tail = n_reached + 1, tail + 1
-                reach[joint] = min(reach[joint], abs(to_end))
-            while head != tail:
-                joint = queue[head]
-                head, queued[joint] = (head + 1 if head + 1 < size else 0), 0
+            for joint in queue:  # the last walk's
+                reach[joint] = np.inf
+            behind, ahead = joints[source_end(home)], joints[target_end(home)]
+            reach[behind] = along[source]
+            reach[ahead] = min(reach[ahead], abs(lengths[home] - along[source]))
+            queue.clear()
+            queue.extend((behind, ahead))
+            for joint in queue:
                 for index in range(starts[joint], starts[joint + 1]):
                     other = joints[far_end(ends[index])]
                     further = reach[joint] + lengths[segment_of(ends[index])]
                     if further < reach[other] and further <= limit:
-                        if reach[other] == np.inf:
-                            reached[n_reached] = other
-                            n_reached += 1
                         reach[other] = further
-                        if queued[other] == 0:
-                            queue[tail], queued[other] = other, 1
-                            tail = tail + 1 if tail + 1 < size else 0
+                        queue.append(other)
         offset = along[second[pair]]
-        best = min(
-            reach[joints[source_end(goal)]] + offset,
-            reach[joints[target_end(goal)]] + lengths[goal] - offset,
-        )
+        from_target = reach[joints[target_end(goal)]] + lengths[goal] - offset
+        best = min(reach[joints[source_end(goal)]] + offset, from_target)
         if goal == home:
             best = min(best, abs(offset - along[source]))
         if best <= limit:

@@ -70,12 +70,10 @@ def pool(images: Iterable[Mapping[str, Score]]) -> Scores:
     >>> pool([few, many])["error"]
     0.25
     """
-    return Scores(
-        {
-            name: Score(scores[0].formula, sum(s.counts for s in scores), scores[0].needs)
-            for name, scores in _by_name(images).items()
-        }
-    )
+    pooled = Scores()
+    for name, scores in _by_name(images).items():
+        pooled[name] = Score(scores[0].formula, sum(s.counts for s in scores), scores[0].needs)
+    return pooled
 
 
 def intervals(

@@ -1,10 +1,8 @@
 """The vessels that went into an AVR, drawn around the disc."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from vesselgraph.biomarkers import avr_vessels, measure
 from vesselgraph.biomarkers.regions import ZONES
@@ -12,10 +10,7 @@ from vesselgraph.biomarkers.selection import RATIOS
 from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
-from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes, show_rings
 
 _WHOLE_SHARE = 0.995  # from here a share would be printed as 100%
 
@@ -47,9 +42,6 @@ def plot_avr(
     matplotlib.axes.Axes
         The axes drawn on.
     """
-    from matplotlib.collections import LineCollection
-    from matplotlib.patches import Circle
-
     vessels, result = avr_vessels(graph, name), measure(graph, names=[name])
     ax = image_axes(graph, image, ax)
     colours = {label: np.divide(LABEL_COLOURS[label], 255) for label in LABELS}
@@ -72,10 +64,7 @@ def plot_avr(
         )
     if disc := graph.disc:
         inner, outer = (diameters * disc.diameter for diameters in ZONES[RATIOS[name].zone])
-        for radius in (disc.radius, inner, outer):
-            ax.add_patch(Circle((disc.col, disc.row), radius, fill=False, color="white", lw=0.8))
-        reach = 1.2 * outer
-        ax.set(xlim=(disc.col - reach, disc.col + reach), ylim=(disc.row + reach, disc.row - reach))
+        show_rings(ax, disc, (disc.radius, inner, outer), reach=1.2 * outer)
     if name in result.reasons:
         ax.set_title(f"No {name}: {result.reasons[name]}", wrap=True)
     else:

@@ -1,10 +1,8 @@
 """Where two graphs differ."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from vesselgraph.arrays import Bools, Floats
 from vesselgraph.graph.codes import UNKNOWN
@@ -16,9 +14,7 @@ from vesselgraph.metrics.matching import Matching, close_pairs, match_one_to_one
 from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.plot.overlay import image_axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+_DARK_LEGEND = {"fontsize": "small", "facecolor": "0.1", "framealpha": 1, "labelcolor": "white"}
 _DETOUR = 4  # in tolerances: a longer way round between neighbouring samples is a cut
 
 
@@ -51,8 +47,6 @@ def plot_difference(
     matplotlib.axes.Axes
         The axes drawn on.
     """
-    from matplotlib.collections import LineCollection
-
     matching = Matching(predicted, reference, tolerance_px)
     ours, theirs = matching.predicted, matching.reference
     partners = matching.found[None].partners
@@ -80,15 +74,7 @@ def plot_difference(
     ):
         rows, cols = coords.T
         ax.scatter(cols, rows, 45, "none", marker=marker, edgecolors=colour, label=name)
-    ax.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        ncols=4,
-        fontsize="small",
-        facecolor="0.1",
-        framealpha=1,
-        labelcolor="white",
-    )
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, **_DARK_LEGEND)
     return ax
 
 
@@ -107,10 +93,8 @@ def _cuts(matching: Matching) -> Floats:
     limits = (
         theirs.samples.along[second] - theirs.samples.along[first] + _DETOUR * matching.tolerance
     )
-    cut = (
-        matching.predicted.lengths(found.places, first, second, None, limits.max(initial=0))
-        > limits
-    )
+    longest = limits.max(initial=0)
+    cut = matching.predicted.lengths(found.places, first, second, None, longest) > limits
     middles: Floats = theirs.coords[(first[cut] + second[cut]) // 2]
     return middles
 

@@ -1,20 +1,14 @@
 """The circles around the disc, their focus points and the rotary votes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
 from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, FocusPoints, find_focus_points
 from vesselgraph.labelling.zone import require_disc
-from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from vesselgraph.plot.overlay import LABEL_COLOURS, image_axes, show_rings
 
 _MARKERS = {1: "+", -1: "o", 0: "x"}  # the paper's, for artery and vein
 
@@ -40,14 +34,11 @@ def plot_focus_points(
     matplotlib.axes.Axes
         The axes drawn on.
     """
-    from matplotlib.patches import Circle
 
     if isinstance(focus, VesselGraph):
         focus = find_focus_points(focus, image, variant="paper")
     disc = require_disc(focus.graph)
     ax = image_axes(focus.graph, image, ax)
-    for radius in np.multiply(CIRCLES_DD, disc.diameter):
-        ax.add_patch(Circle((disc.col, disc.row), radius, fill=False, color="white", linewidth=0.6))
     for sign, marker in _MARKERS.items():
         rows, cols = focus.coords[focus.signs == sign].T
         colour = np.divide(LABEL_COLOURS[LABELS[sign]], 255)
@@ -57,7 +48,7 @@ def plot_focus_points(
             ax.annotate(
                 f"{votes:+d}", (col, row), (5, 5), textcoords="offset points", color="white", size=8
             )
-    reach = (CIRCLES_DD[-1] + 0.25) * disc.diameter
-    ax.set(xlim=(disc.col - reach, disc.col + reach), ylim=(disc.row + reach, disc.row - reach))
+    radii = np.multiply(CIRCLES_DD, disc.diameter)
+    show_rings(ax, disc, radii, reach=radii[-1] + disc.radius / 2)
     ax.legend(loc="lower right", facecolor="0.2", labelcolor="white")
     return ax

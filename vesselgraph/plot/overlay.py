@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cv2
@@ -11,6 +12,7 @@ from vesselgraph.arrays import Array, Floats
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import KINDS, LABELS
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.images import ImageSource, read_image
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ LABEL_COLOURS = {"unknown": (200, 200, 200), "artery": (255, 40, 40), "vein": (4
 KIND_COLOURS = {"bifurcation": (255, 230, 0), "crossing": (0, 255, 160), "root": (255, 255, 255)}
 DISC_COLOUR = (255, 255, 255)
 _SUBPIXEL_BITS = 4  # OpenCV draws at whole numbers, so places are given in sixteenths of a pixel
+_SMOOTH = cv2.LINE_AA, _SUBPIXEL_BITS
 _BRIGHTNESS = 0.7  # of the image, so that the lines stand out
 
 
@@ -46,9 +49,8 @@ def render_overlay(
     size = [max(round(side * scale), 1) for side in graph.shape[::-1]]
     canvas = np.zeros((size[1], size[0], 3), np.uint8)
     if pixels is not None:
-        shrunk = cv2.resize(
-            pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        )
+        interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        shrunk = cv2.resize(pixels, size, interpolation=interpolation)
         canvas[:] = np.atleast_3d(cv2.convertScaleAbs(shrunk, alpha=_BRIGHTNESS))
 
     def fixed(coords: Floats) -> Array:
@@ -56,25 +58,15 @@ def render_overlay(
         return (scaled * (1 << _SUBPIXEL_BITS)).round().astype(np.int32)
 
     def circle(centre: Floats, radius: float, colour: tuple[int, ...], thickness: int) -> None:
-        fixed_radius = round(radius * 2**_SUBPIXEL_BITS)
-        cv2.circle(
-            canvas,
-            fixed(centre).tolist(),
-            fixed_radius,
-            colour,
-            thickness,
-            cv2.LINE_AA,
-            _SUBPIXEL_BITS,
-        )
+        place, size = fixed(centre).tolist(), round(radius * 2**_SUBPIXEL_BITS)
+        cv2.circle(canvas, place, size, colour, thickness, *_SMOOTH)
 
     points = fixed(graph.point_coords)
     thicknesses = np.maximum(np.rint(0.5 * scale * graph.segment_widths), 1).astype(int)
     for segment, path in enumerate(np.split(points, graph.offsets[1:])[:-1]):
         colour = LABEL_COLOURS[LABELS[graph.segment_labels[segment]]]
         sparse = np.concatenate((path[:-1:3], path[-1:]))
-        cv2.polylines(
-            canvas, [sparse], False, colour, thicknesses[segment], cv2.LINE_AA, _SUBPIXEL_BITS
-        )
+        cv2.polylines(canvas, [sparse], False, colour, thicknesses[segment], *_SMOOTH)
     for kind, colour in KIND_COLOURS.items():
         for centre in graph.node_coords[graph.node_kinds == KINDS.index(kind)]:
             circle(centre, max_side / 400, colour, cv2.FILLED)
@@ -95,12 +87,8 @@ def plot_graph(
     for code, label in enumerate(LABELS):
         if len(chosen := np.flatnonzero(graph.segment_labels == code)):
             paths = [graph.path(segment)[:, ::-1] for segment in chosen.tolist()]
-            colour = np.divide(LABEL_COLOURS[label], 255)
-            ax.add_collection(
-                LineCollection(
-                    paths, colors=[colour], linewidths=0.4 + widths[chosen] / 2, label=label
-                )
-            )
+            colours, lines = [np.divide(LABEL_COLOURS[label], 255)], 0.4 + widths[chosen] / 2
+            ax.add_collection(LineCollection(paths, colors=colours, linewidths=lines, label=label))
     for kind, rgb in KIND_COLOURS.items():
         if len(coords := graph.node_coords[graph.node_kinds == KINDS.index(kind)]):
             rows, cols = coords.T
@@ -110,6 +98,15 @@ def plot_graph(
     if graph.n_segments:
         ax.legend(loc="lower right", fontsize="x-small", facecolor="0.2", labelcolor="white")
     return ax
+
+
+def show_rings(ax: Axes, disc: Disc, radii: Iterable[float], reach: float) -> None:
+    """Draw circles around the disc, and show only what is within `reach` of its centre."""
+    from matplotlib.patches import Circle
+
+    for radius in radii:
+        ax.add_patch(Circle((disc.col, disc.row), radius, fill=False, color="white", lw=0.8))
+    ax.set(xlim=(disc.col - reach, disc.col + reach), ylim=(disc.row + reach, disc.row - reach))
 
 
 def image_axes(

@@ -1,13 +1,9 @@
 """The decision graph of a density peaks clustering."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 
 from vesselgraph.clustering.density import DensityPeaks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def plot_decision_graph(peaks: DensityPeaks, *, ax: Axes | None = None) -> Axes:
@@ -26,8 +22,6 @@ def plot_decision_graph(peaks: DensityPeaks, *, ax: Axes | None = None) -> Axes:
         The axes drawn on.
     """
     if ax is None:
-        import matplotlib.pyplot as plt
-
         ax = plt.subplots(layout="constrained")[1]
     ax.scatter(peaks.rho, peaks.delta, s=12, c=peaks.labels % 10, cmap="tab10", vmin=0, vmax=9)
     rho, delta = peaks.rho[peaks.centres], peaks.delta[peaks.centres]

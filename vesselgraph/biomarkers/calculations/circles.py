@@ -5,8 +5,6 @@ vessel once whatever the graph says of their connections. Reading many circles t
 moves by a pixel into a small change of the result, where one list of vessels would jump.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

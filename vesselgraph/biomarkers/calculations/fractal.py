@@ -34,9 +34,8 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
     routes = survey.routes
     kept = of_class(routes.labels, label) & survey.inside(routes.coords)
     drawn = kept[1:] & kept[:-1] & (routes.ids[1:] == routes.ids[:-1])
-    (row, col), radius = cv2.minEnclosingCircle(
-        routes.coords.compress(kept, axis=0).astype(np.float32)
-    )
+    points = routes.coords.compress(kept, axis=0).astype(np.float32)
+    (row, col), radius = cv2.minEnclosingCircle(points)
     if 2 * radius < FINEST / 2 or not np.diff(routes.arc)[drawn].any():
         raise Unmeasurable(f"the vessels span fewer than {FINEST // 2} pixels")
     grid = np.zeros((FINEST + COARSEST_BOX, FINEST), np.float32)

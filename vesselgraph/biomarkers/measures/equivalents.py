@@ -1,7 +1,5 @@
 """Central retinal equivalents, CRAE and CRVE, and their ratio, AVR."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -63,11 +61,9 @@ PROTOCOLS = (
         )
         for half in regions.HALVES
     ),
-    *(
-        Protocol(
-            suffix, f"the Parr-Hubbard rule on all {{}} in {ZONE_NAMES[zone]}", zone, hubbard=True
-        )
-        for suffix, zone in (("_hubbard", "zone_b"), ("_hubbard_zone_c", "zone_c"))
+    Protocol("_hubbard", "the Parr-Hubbard rule on all {} in zone B", hubbard=True),
+    Protocol(
+        "_hubbard_zone_c", "the Parr-Hubbard rule on all {} in zone C", "zone_c", hubbard=True
     ),
 )
 
@@ -100,10 +96,8 @@ def read(survey: Survey, protocol: Protocol, label: int) -> Reading:
     drawn_widths = np.where(drawn_labels == label, drawn_widths, 0)
     met = np.flatnonzero(cut[:, :, candidates].any(axis=(0, 1)) & drawn_widths.any(axis=0))
     drawn = cut[:, :, candidates[met]].take(np.arange(DRAWS), axis=1, mode="wrap")
-    taken, drawn = (
-        _widest(widths[:, circles], protocol),
-        _widest(np.where(drawn, drawn_widths[:, met], 0), protocol),
-    )
+    taken = _widest(widths[:, circles], protocol)
+    drawn = _widest(np.where(drawn, drawn_widths[:, met], 0), protocol)
     values, draws = (
         formulas.combine(np.concatenate(halves, axis=1) * scale, rule) / scale
         for halves in (taken, drawn)

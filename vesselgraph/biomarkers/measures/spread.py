@@ -8,13 +8,7 @@ from vesselgraph.biomarkers.calculations.averages import midmean, ratio
 from vesselgraph.biomarkers.calculations.circles import CIRCLES, census
 from vesselgraph.biomarkers.calculations.fractal import dimensions
 from vesselgraph.biomarkers.calculations.gaps import gaps
-from vesselgraph.biomarkers.registry import (
-    ALL,
-    BY_CLASS,
-    BY_CLASS_AND_ALL,
-    Group,
-    Unmeasurable,
-)
+from vesselgraph.biomarkers.registry import ALL, BY_CLASS, BY_CLASS_AND_ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
 from vesselgraph.graph.drawing import draw_segments
 

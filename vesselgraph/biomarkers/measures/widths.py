@@ -78,9 +78,8 @@ def length_to_diameter(survey: Survey, label: int) -> float:
     """Length over mean width of the branches of {vessels} that run from one fork to the next;
     the interquartile mean."""
     routes, branches = survey.routes, profiles(survey, "branch")
-    fork_ends = np.bincount(
-        routes.branches[routes.end_places[routes.forks.ravel()]], minlength=len(branches.widths)
-    )
+    at_forks = routes.branches[routes.end_places[routes.forks.ravel()]]
+    fork_ends = np.bincount(at_forks, minlength=len(branches.widths))
     whole = fork_ends == 2
     whole[routes.branches[~survey.counted]] = False
     ratios = np.bincount(routes.branches, routes.lengths) / branches.widths
