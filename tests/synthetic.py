@@ -36,7 +36,8 @@ def exact_graph(shape, *segments, **scene):
 
     Nothing is traced, smoothed or moved, so measures can be checked against analytic values.
     """
-    from vesselgraph.tracing.continuations import link_ends
+    from vesselgraph.graph.trees import root_trees
+    from vesselgraph.tracing.continuations import pair_ends
 
     paths = [np.asarray(points, float) for points, _, _ in segments]
     tips = np.array([path[side] for path in paths for side in (0, -1)])
@@ -51,4 +52,5 @@ def exact_graph(shape, *segments, **scene):
         np.concatenate(paths),
         np.concatenate(widths),
     )
-    return link_ends(graph.replace(segment_labels=labels, segment_confidence=labels > 0))
+    graph = graph.replace(segment_labels=labels, segment_confidence=labels > 0)
+    return root_trees(pair_ends(graph))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,31 +10,38 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 
-
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first call, keep the machine code on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiler = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(Function, compiler(cache=True))
+    except RuntimeError:  # no folder can be written, as in a locked-down container
+        _Announcer.when = "in every process, since NUMBA_CACHE_DIR names no writable folder"
+        return cast(Function, compiler())
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that creates and returns no array. It counts no references, which in a call per
-    pixel would cost as much as the work."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    """A kernel that creates and returns no array, and so need count no references.
+
+    That takes a private option of numba. It is for kernels that hand arrays to others once a
+    pixel, where the counting would cost as much as the work.
+    """
+    return kernel(function, _nrt=False)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the pause, the first time that one of our kernels is not found on disk."""
 
     announced = False
+    when = "once after install"
 
     def on_start(self, started: event.Event) -> None:
         # Other libraries' compilations come here too, and theirs may have no module.
         module = str(getattr(started.data.get("dispatcher"), "__module__", None))
         if not self.announced and module.startswith("vesselgraph."):
             self.announced = True
-            print("vesselgraph: compiling, once after install (up to 30 s)", file=sys.stderr)
+            print(f"vesselgraph: compiling, {self.when} (up to 30 s)", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass

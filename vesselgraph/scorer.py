@@ -1,18 +1,20 @@
 """Tiny learned scorers: one hidden layer, stored as JSON beside the code that uses them."""
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from vesselgraph.arrays import Floats
+from vesselgraph.arrays import Array, Floats
 
 
-def log_odds(path: Path, features: Floats) -> Floats:
-    """Score each row of features. `benchmarks/fit_*.py` rebuild the files."""
+def log_odds(path: Path, features: Mapping[str, Array]) -> Floats:
+    """Score each row of named columns. The scripts in `benchmarks/fitting` rebuild the files."""
     layers = _layers(path)
-    hidden = np.maximum(features @ layers["hidden"] + layers["hidden_bias"], 0)
+    table = np.column_stack([features[name] for name in layers["features"]])
+    hidden = np.maximum(table @ layers["hidden"] + layers["hidden_bias"], 0)
     scores: Floats = hidden @ layers["output"] + layers["output_bias"]
     return scores
 
@@ -24,5 +26,5 @@ def probability(scores: Floats) -> Floats:
 
 
 @cache
-def _layers(path: Path) -> dict[str, Floats]:
+def _layers(path: Path) -> dict[str, Array]:
     return {name: np.array(values) for name, values in json.loads(path.read_text()).items()}

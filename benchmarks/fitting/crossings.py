@@ -13,6 +13,7 @@ from benchmarks.datasets import cases
 from benchmarks.fitting.scorer import fit_scorer
 from vesselgraph import VesselMaps
 from vesselgraph.graph.ends import end_frames
+from vesselgraph.graph.numbering import segment_of
 from vesselgraph.tracing.crossings import SCORER, crossing_candidates
 from vesselgraph.tracing.sampling import Levels
 from vesselgraph.tracing.single_map import trace_layer
@@ -23,14 +24,14 @@ def labelled_candidates(labels):
     graph = trace_layer(labels.vessels, Levels.of(labels.vessels), fill_pinholes=True)
     found = crossing_candidates(graph, end_frames(graph), np.ones(graph.n_nodes, bool))
     artery, vein = (Levels.of(mask).at(graph.point_coords) for mask in (labels.artery, labels.vein))
-    leaning = graph.mean_by_segment(artery - vein)[found.ends[:, :4] // 2]
+    leaning = graph.mean_by_segment(artery - vein)[segment_of(found.ends[:, :4])]
     a, b, c, d = np.sign(leaning).T
     clear = (np.abs(leaning) > 0.3).all(axis=1)
     truths = clear & (a == b) & (c == d) & (a != c)
     # A fork that is half of a crossing is no example of a vessel that ends on another.
     lone = found.ends[:, 2] == found.ends[:, 3]
     clear &= ~(lone & np.isin(found.nodes[:, 0], found.nodes[truths & ~lone]))
-    return found.features[clear], truths[clear]
+    return {name: column[clear] for name, column in found.features.items()}, truths[clear]
 
 
 def resized(labels, factor):

@@ -9,8 +9,10 @@ from sklearn.preprocessing import StandardScaler
 
 
 def fit_scorer(examples, path, *, hidden=24, decay=0.05):
-    """Fit on (features, truths) of each image, report on every fourth held out, and save."""
-    features, truths = (np.concatenate(part) for part in zip(*examples, strict=True))
+    """Fit on (named features, truths) of each image, report on every fourth held out, and save."""
+    names = list(examples[0][0])
+    features = np.vstack([np.column_stack([f[name] for name in names]) for f, _ in examples])
+    truths = np.concatenate([t for _, t in examples])
     held_out = np.repeat(np.arange(len(examples)) % 4 == 0, [len(t) for _, t in examples])
     scaler = StandardScaler().fit(features)
     scaled = scaler.transform(features)
@@ -35,5 +37,5 @@ def fit_scorer(examples, path, *, hidden=24, decay=0.05):
         "output": model.coefs_[1][:, 0],
         "output_bias": model.intercepts_[1][0],
     }
-    text = json.dumps({name: np.round(values, 5).tolist() for name, values in layers.items()})
-    path.write_text(text + "\n")
+    rounded = {name: np.round(values, 5).tolist() for name, values in layers.items()}
+    path.write_text(json.dumps({"features": names} | rounded) + "\n")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.kernel import kernel
 
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
@@ -19,11 +19,6 @@ if TYPE_CHECKING:
 def to_masks(graph: VesselGraph) -> VesselMaps:
     layers = draw_segments(graph, 1 << graph.segment_labels)
     return VesselMaps(layers & (1 << ARTERY) > 0, layers & (1 << VEIN) > 0, layers > 0)
-
-
-def draw_mask(graph: VesselGraph, chosen: Bools) -> Bools:
-    """The pixels that the chosen segments cover."""
-    return draw_segments(graph, chosen).view(bool)
 
 
 def draw_segments(graph: VesselGraph, bits: Array) -> Array:
@@ -52,7 +47,7 @@ def _draw(graph: VesselGraph, values: Array, *, highest: bool) -> Array:
     return canvas
 
 
-@lean_kernel
+@kernel
 def _stroke(
     canvas: Array, offsets: Ints, coords: Floats, widths: Floats, values: Array, highest: bool
 ) -> None:

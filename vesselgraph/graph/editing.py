@@ -11,6 +11,13 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.components import best_of_each, spanning_forest
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    far_end,
+    inward_step,
+    segment_of,
+    source_end,
+    target_end,
+)
 from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, ARRAYS_OF, NAMED_ARRAYS, sealed
@@ -22,7 +29,7 @@ def select_segments(graph: VesselGraph, keep: Bools) -> VesselGraph:
     kept = np.flatnonzero(keep)
     if len(kept) == graph.n_segments:
         return graph
-    ends = np.column_stack((2 * kept, 2 * kept + 1))
+    ends = np.column_stack((source_end(kept), target_end(kept)))
     points, offsets = spans(*graph.end_points[ends].T)
     return _rebuild(graph, kept, ends, graph.segment_nodes[kept], points, offsets)
 
@@ -35,7 +42,8 @@ def drop_unused_nodes(graph: VesselGraph) -> VesselGraph:
 
 def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
     """Swap source and target of the chosen segments."""
-    ends = np.arange(2 * graph.n_segments).reshape(-1, 2) ^ flip[:, None]
+    ends = np.arange(2 * graph.n_segments).reshape(-1, 2)
+    ends = np.where(flip[:, None], far_end(ends), ends)
     points, offsets = spans(*graph.end_points[ends].T)
     return _rebuild(graph, np.arange(len(ends)), ends, graph.end_nodes[ends], points, offsets)
 
@@ -72,7 +80,8 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
     if not len(ends):
         return graph
     one, other = ends[np.argsort(graph.end_nodes[ends], kind="stable")].reshape(-1, 2).T
-    if (unlike := graph.segment_labels[one // 2] != graph.segment_labels[other // 2]).any():
+    labels = graph.segment_labels
+    if (unlike := labels[segment_of(one)] != labels[segment_of(other)]).any():
         graph, one, other = _detach(graph, other[unlike]), one[~unlike], other[~unlike]
     partner = np.full(2 * graph.n_segments, -1)
     partner[one], partner[other] = other, one
@@ -80,10 +89,10 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
     opens = np.diff(chains, prepend=-1) != 0
     closes = np.append(opens[1:], True)
     # A later piece leaves out the point that it shares with the piece before it.
-    starts = graph.end_points[entries] + ~opens * (1 - 2 * (entries % 2))
-    points, offsets = spans(starts, graph.end_points[entries ^ 1])
-    outer = np.column_stack((entries[opens], entries[closes] ^ 1))
-    longest = entries[best_of_each(chains, graph.segment_lengths[entries // 2])] // 2
+    starts = graph.end_points[entries] + np.where(opens, 0, inward_step(entries))
+    points, offsets = spans(starts, graph.end_points[far_end(entries)])
+    outer = np.column_stack((entries[opens], far_end(entries[closes])))
+    longest = segment_of(entries[best_of_each(chains, graph.segment_lengths[segment_of(entries)])])
     offsets = np.append(offsets[:-1][opens], len(points))
     return _rebuild(graph, longest, outer, graph.end_nodes[outer], points, offsets)
 
@@ -194,7 +203,7 @@ def _detach(graph: VesselGraph, ends: Ints) -> VesselGraph:
     copies = _take(graph, "node", np.append(np.arange(graph.n_nodes), nodes[ends]))
     nodes[ends] = graph.n_nodes + np.arange(len(ends))
     graph = graph.replace(**copies, segment_nodes=nodes.reshape(-1, 2))
-    return select_continuations(graph, np.isin(graph.pair_ends, ends).sum(axis=1) == 0)
+    return select_continuations(graph, ~np.isin(graph.pair_ends, ends).any(axis=1))
 
 
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
@@ -223,7 +232,7 @@ def _rebuild(
         new_ends = np.full(2 * graph.n_segments + 1, -1)
         new_ends[ends.ravel()] = np.arange(ends.size)
         pairs = new_ends[graph.pair_ends]
-        alive = ((pairs[:, 0] | pairs[:, 1]) >= 0).nonzero()[0]
+        alive = (np.minimum(*pairs.T) >= 0).nonzero()[0]
         arrays |= _take(graph, "pair", alive) | {"pair_ends": pairs.take(alive, axis=0)}
     coords = arrays["point_coords"]
     coords.setflags(write=True)
@@ -236,19 +245,17 @@ def _rebuild(
 @kernel
 def _chain(partner: Ints) -> tuple[Ints, Ints]:
     """The end by which each piece is entered, chain after chain, and the chain of each piece."""
-    entries = np.empty(len(partner) // 2, np.int64)
-    chains = np.empty(len(partner) // 2, np.int64)
-    seen = np.zeros(len(partner) // 2, np.int64)
+    entries, chains = np.empty(len(partner) // 2, np.int64), np.empty(len(partner) // 2, np.int64)
+    seen = np.zeros(len(entries), np.bool_)
     count = chain = 0
-    for rings in range(2):
+    for rings in (False, True):
         for start in range(len(partner)):
-            if seen[start // 2] or (partner[start] >= 0 and not rings):
+            if seen[segment_of(start)] or (partner[start] >= 0 and not rings):
                 continue
             end = start
-            while end >= 0 and not seen[end // 2]:
-                seen[end // 2] = 1
-                entries[count], chains[count] = end, chain
+            while end >= 0 and not seen[segment_of(end)]:
+                seen[segment_of(end)], entries[count], chains[count] = True, end, chain
                 count += 1
-                end = partner[end ^ 1]
+                end = partner[far_end(end)]
             chain += 1
     return entries, chains

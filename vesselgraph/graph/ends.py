@@ -7,7 +7,11 @@ import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.graph.numbering import (
+    far_end,
+    inward_step,
+)
+from vesselgraph.kernel import kernel
 
 
 class EndFrames(NamedTuple):
@@ -22,38 +26,20 @@ class EndFrames(NamedTuple):
 
 def end_frames(graph: VesselGraph, *, span_widths: float = 2.5) -> EndFrames:
     """Direction and width at every end, over `span_widths` vessel widths plus 3 px."""
-    count = 2 * graph.n_segments
+    arrays = graph.end_points, graph.point_coords, graph.point_widths, graph.point_measured
+    anchors, *rest = _fit_frames(*arrays, float(span_widths))
+    return EndFrames(anchors, graph.point_coords.take(anchors, axis=0), *rest)
+
+
+@kernel
+def _fit_frames(
+    end_points: Ints, coords: Floats, point_widths: Floats, measured: Bools, span_widths: float
+) -> tuple[Ints, Floats, Floats, Floats]:
+    count = len(end_points)
     anchors, directions = np.empty(count, np.int64), np.empty((count, 2))
     widths, support = np.empty(count), np.empty(count)
-    _fit_frames(
-        graph.end_points,
-        graph.point_coords,
-        graph.point_widths,
-        graph.point_measured,
-        float(span_widths),
-        anchors,
-        directions,
-        widths,
-        support,
-    )
-    return EndFrames(anchors, graph.point_coords.take(anchors, axis=0), directions, widths, support)
-
-
-@lean_kernel
-def _fit_frames(
-    end_points: Ints,
-    coords: Floats,
-    point_widths: Floats,
-    measured: Bools,
-    span_widths: float,
-    anchors: Ints,
-    directions: Floats,
-    widths: Floats,
-    support: Floats,
-) -> None:
-    for end in range(len(end_points)):
-        step = 1 - 2 * (end % 2)
-        anchor, last = end_points[end], end_points[end ^ 1]
+    for end in range(count):
+        anchor, last, step = end_points[end], end_points[far_end(end)], inward_step(end)
         while anchor != last and not measured[anchor]:
             anchor += step
         trusted = measured[anchor]
@@ -73,8 +59,9 @@ def _fit_frames(
         anchors[end], support[end] = anchor, length if trusted else 0.0
         widths[end] = total / (abs(point - anchor) + 1)
         if length < 2:  # too short to have a direction of its own
-            anchor, point = end_points[end], end_points[end ^ 1] - step * (length == 0)
+            anchor, point = end_points[end], end_points[far_end(end)] - (0 if length else step)
         rise, run = coords[point, 0] - coords[anchor, 0], coords[point, 1] - coords[anchor, 1]
         norm = math.sqrt(rise * rise + run * run)
         directions[end, 0] = rise / norm if norm > 0 else 0.0
         directions[end, 1] = run / norm if norm > 0 else float(step)
+    return anchors, directions, widths, support

@@ -12,6 +12,9 @@ from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import KINDS, LABELS
 from vesselgraph.graph.drawing import to_masks
 from vesselgraph.graph.invariants import check_arrays
+from vesselgraph.graph.numbering import (
+    source_end,
+)
 from vesselgraph.graph.tables import COLUMNS, SIDES
 
 if TYPE_CHECKING:
@@ -26,8 +29,8 @@ def to_networkx(graph: VesselGraph) -> nx.MultiGraph:
     import networkx as nx
 
     continuations = graph.continuations.to_dict("records")
-    network = nx.MultiGraph(scene=graph.scene, continuations=continuations)
-    network.add_nodes_from(graph.nodes.to_dict("index").items())
+    multigraph = nx.MultiGraph(scene=graph.scene, continuations=continuations)
+    multigraph.add_nodes_from(graph.nodes.to_dict("index").items())
     for segment, attributes in graph.segments.to_dict("index").items():
         span = slice(*graph.offsets[segment : segment + 2])
         attributes |= {
@@ -36,8 +39,10 @@ def to_networkx(graph: VesselGraph) -> nx.MultiGraph:
             "measured": graph.point_measured[span],
             "point_data": {name: array[span] for name, array in graph.point_data.items()},
         }
-        network.add_edges_from([(attributes["source"], attributes["target"], segment, attributes)])
-    return network
+        multigraph.add_edges_from(
+            [(attributes["source"], attributes["target"], segment, attributes)]
+        )
+    return multigraph
 
 
 def from_networkx(network: nx.MultiGraph) -> VesselGraph:
@@ -66,26 +71,26 @@ def to_skan(graph: VesselGraph) -> Any:
     return skan.Skeleton(skeletonize(lines))
 
 
-def _read_networkx(network: nx.MultiGraph) -> VesselGraph:
+def _read_networkx(multigraph: nx.MultiGraph) -> VesselGraph:
     from vesselgraph.graph.model import VesselGraph
 
-    node_ids = {node: index for index, node in enumerate(n for n, d in network.degree if d)}
-    nodes = [network.nodes[node] for node in node_ids]
-    keyed = sorted(network.edges(keys=True, data=True), key=lambda edge: edge[2])
+    node_ids = {node: index for index, node in enumerate(n for n, d in multigraph.degree if d)}
+    nodes = [multigraph.nodes[node] for node in node_ids]
+    keyed = sorted(multigraph.edges(keys=True, data=True), key=lambda edge: edge[2])
     segment_ids = {edge[2]: index for index, edge in enumerate(keyed)}
     edges = [edge[3] for edge in keyed]
     pairs = [
         pair
-        for pair in network.graph["continuations"]
+        for pair in multigraph.graph["continuations"]
         if pair["segment_a"] in segment_ids and pair["segment_b"] in segment_ids
     ]
     ends = [
-        2 * segment_ids[pair[f"segment_{which}"]] + SIDES.index(pair[f"end_{which}"])
+        source_end(segment_ids[pair[f"segment_{which}"]]) + SIDES.index(pair[f"end_{which}"])
         for pair in pairs
         for which in "ab"
     ]
     return VesselGraph(
-        network.graph["scene"],
+        multigraph.graph["scene"],
         node_coords=np.reshape([(node["row"], node["col"]) for node in nodes], (-1, 2)),
         node_kinds=np.array([KINDS.index(node["kind"]) for node in nodes]),
         segment_nodes=np.reshape([node_ids[e[side]] for e in edges for side in SIDES], (-1, 2)),

@@ -12,12 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph import drawing, export, files, invariants, tables
 from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN
 from vesselgraph.graph.components import components
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.numbering import (
+    segment_of,
+    side_of,
+)
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.polylines import step_lengths
 from vesselgraph.graph.scene import Scene
@@ -133,7 +138,7 @@ class VesselGraph:
     @cached_property
     def end_points(self) -> Ints:
         """The index of the point at each end."""
-        return sealed(np.repeat(self.offsets, 2)[1:-1] - (np.arange(2 * self.n_segments) & 1))
+        return sealed(np.repeat(self.offsets, 2)[1:-1] - side_of(np.arange(2 * self.n_segments)))
 
     @cached_property
     def node_degrees(self) -> Ints:
@@ -166,12 +171,12 @@ class VesselGraph:
     @cached_property
     def segment_trees(self) -> Ints:
         """The tree of each segment: trees follow all continuations."""
-        return frozen(components(self.n_segments, self.pair_ends // 2))
+        return frozen(components(self.n_segments, segment_of(self.pair_ends)))
 
     @cached_property
     def segment_vessels(self) -> Ints:
         """The vessel of each segment: vessels follow only main continuations."""
-        return frozen(components(self.n_segments, self.pair_ends[self.pair_main] // 2))
+        return frozen(components(self.n_segments, segment_of(self.pair_ends[self.pair_main])))
 
     def sum_by_segment(self, point_values: Array) -> Floats:
         """Add up one value per point over each segment."""
@@ -182,9 +187,8 @@ class VesselGraph:
         """Average over each segment's measured points, or over all of them where it has none."""
         has_measured = self.sum_by_segment(self.point_measured) > 0
         counted = self.point_measured | ~has_measured[self.point_segments]
-        return self.sum_by_segment(np.where(counted, point_values, 0)) / self.sum_by_segment(
-            counted
-        )
+        totals = self.sum_by_segment(np.where(counted, point_values, 0))
+        return totals / self.sum_by_segment(counted)
 
     def path(self, segment: int) -> Floats:
         """The `(row, col)` points of one segment, from source to target."""
@@ -248,13 +252,13 @@ class VesselGraph:
     def relabel(self, tree: int, label: str) -> VesselGraph:
         """Give every segment of one tree a label, with full confidence."""
         chosen = self.segment_trees == tree
-        if label not in LABELS:
-            raise VesselGraphError(f"label must be one of {LABELS}, not {label!r}")
+        require_choice("label", label, LABELS)
         if not chosen.any():
             raise VesselGraphError(f"the graph has no tree {tree!r}")
+        confidence = 0.0 if label == "unknown" else 1.0
         return self.replace(
             segment_labels=np.where(chosen, LABELS.index(label), self.segment_labels),
-            segment_confidence=np.where(chosen, label != "unknown", self.segment_confidence),
+            segment_confidence=np.where(chosen, confidence, self.segment_confidence),
         )
 
     # Out of the library

@@ -9,6 +9,12 @@ from vesselgraph.arrays import Ints
 from vesselgraph.atomic import atomic_path
 from vesselgraph.graph.codes import LABELS, ROOT
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    far_end,
+    inward_step,
+    segment_of,
+    source_end,
+)
 
 FIRST_TYPE = 10  # the lower structure types name parts of a neuron
 
@@ -40,26 +46,29 @@ def _samples(graph: VesselGraph) -> tuple[Ints, Ints]:
     """The point that each sample shows and the id of its parent, with parents first."""
     partners: list[list[int]] = [[] for _ in graph.end_nodes]
     for upstream, downstream in graph.pair_ends.tolist():
-        if graph.segment_labels[upstream // 2] == graph.segment_labels[downstream // 2]:
+        if (
+            graph.segment_labels[segment_of(upstream)]
+            == graph.segment_labels[segment_of(downstream)]
+        ):
             partners[upstream].append(downstream)
             partners[downstream].append(upstream)
-    is_fed = np.isin(np.arange(graph.n_segments), graph.pair_ends[:, 1] // 2)
+    is_fed = np.isin(np.arange(graph.n_segments), segment_of(graph.pair_ends[:, 1]))
     at_disc = graph.node_kinds[graph.segment_nodes[:, 0]] == ROOT
 
     points: list[int] = []
     parents: list[int] = []
     written = np.zeros(graph.n_segments, bool)
     for start in np.lexsort((-graph.segment_widths, is_fed, ~at_disc)).tolist():
-        waiting = deque([(2 * start, -1)])
+        waiting = deque([(source_end(start), -1)])
         while waiting:
             end, parent = waiting.popleft()
-            if written[end // 2]:
+            if written[segment_of(end)]:
                 continue
-            written[end // 2] = True
-            span = range(*graph.offsets[end // 2 : end // 2 + 2])[:: -1 if end % 2 else 1]
+            written[segment_of(end)] = True
+            span = range(*graph.offsets[segment_of(end) :][:2])[:: inward_step(end)]
             first = len(points) + 1
             points += span if parent < 0 else span[1:]  # the parent is the shared point
             parents += [parent, *range(first, len(points))]
-            waiting += [(other, len(points)) for other in partners[end ^ 1]]
+            waiting += [(other, len(points)) for other in partners[far_end(end)]]
             waiting += [(other, first if parent < 0 else parent) for other in partners[end]]
     return np.array(points, np.int64), np.array(parents, np.int64)

@@ -9,6 +9,10 @@ import numpy as np
 
 from vesselgraph.arrays import Array
 from vesselgraph.graph.codes import KINDS, LABELS
+from vesselgraph.graph.numbering import (
+    segment_of,
+    side_of,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,10 +57,10 @@ def continuations(graph: VesselGraph) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "node": graph.end_nodes[upstream],
-            "segment_a": upstream // 2,
-            "end_a": np.array(SIDES)[upstream % 2],
-            "segment_b": downstream // 2,
-            "end_b": np.array(SIDES)[downstream % 2],
+            "segment_a": segment_of(upstream),
+            "end_a": np.array(SIDES)[side_of(upstream)],
+            "segment_b": segment_of(downstream),
+            "end_b": np.array(SIDES)[side_of(downstream)],
             "probability": graph.pair_probability,
             "main": graph.pair_main,
         }

@@ -22,6 +22,15 @@ _SIDE_PX = 256  # lengths below are in pixels of a view this wide
 _RADII = np.geomspace(11, 46, 17)
 _MARGIN = 28  # how far outside the frame a centre may lie
 _LEAST_ARC = 0.3  # less of a rim does not fix a circle
+# The rest were tuned on training images.
+_CLEARED_RADII, _HALO_RADII = 1.08, 1.5  # the disc with its rim, and the paper's margin
+_ALONG_RIM = 0.85  # the cosine between a vessel's normal and the radius, where it is an arc
+_FUZZ = 0.08  # of the radius, on a grid of half the size: real discs are that far from round
+_BRIGHT_IN_GREY = 0.7  # the trust in a bright circle: most grey images are near-infrared
+_USUAL_RADIUS, _LOG_RADIUS_SPREAD = 20, 0.8  # loose, since fields run from 30° to 60°
+_TRUNKS_FROM_CENTRE = 26, 110  # nearer, vessels wind; further, the arcades turn away
+# A bend in a vessel can pass for part of a rim, but hardly for a whole one.
+_ARCS, _LEAST_SCORES = (0.7, 0.9), (0.19, 0.1)
 
 
 def find_disc(
@@ -61,13 +70,13 @@ def remove_disc(vessels: Bools, disc: Disc | None, *, variant: Variant = "defaul
         return kept
     coords = np.argwhere(vessels)
     radii = disc.distance(coords) / disc.radius
-    coords, radii = coords[radii < 1.5], radii[radii < 1.5]
+    coords, radii = coords[radii < _HALO_RADII], radii[radii < _HALO_RADII]
     if len(coords) and not is_paper(variant):
         corner = np.maximum(coords.min(axis=0) - 12, 0)
         around = vessels[tuple(map(slice, corner, coords.max(axis=0) + 12))]
         across = np.dstack(gradient_directions(around, 1.5, 3))[tuple((coords - corner).T)]
         outwards = np.abs((across * (coords - (disc.row, disc.col))).sum(axis=1))
-        coords = coords[(radii < 1.08) | (outwards > 0.85 * radii * disc.radius)]
+        coords = coords[(radii < _CLEARED_RADII) | (outwards > _ALONG_RIM * radii * disc.radius)]
     kept[tuple(coords.T)] = False
     return kept
 
@@ -96,7 +105,7 @@ def fuzzy_hough(edges: Array, pulls: Array, radii: Array, shape: tuple[int, ...]
         centres = np.floor((edges + radius * directions + 0.5) / 2).astype(np.intp)
         inside = ((centres >= 0) & (centres < coarse)).all(axis=1)
         cells = np.bincount(centres[inside] @ (coarse[1], 1), weights[inside], coarse.prod())
-        fuzz = 0.08 * radius
+        fuzz = _FUZZ * radius
         shared = blur(cells.reshape(coarse).astype(np.float32), fuzz) * float(fuzz**2 / radius)
         plane[:] = resize(shared, tuple(2 * coarse))[: shape[0], : shape[1]]
     return votes
@@ -108,7 +117,8 @@ def vessel_convergence(weight: Array, *, near: float, far: float) -> Array:
     along = -weight * (right + 1j * down) ** 2  # doubled angles, since a line has no sense
     rows, cols = np.ogrid[-int(far) : int(far) + 1, -int(far) : int(far) + 1]
     distance = np.hypot(rows, cols)
-    ring = (distance >= near) * np.maximum(1 - distance / far, 0) / np.maximum(distance, 1)
+    ring = np.maximum(1 - distance / far, 0) / np.maximum(distance, 1)
+    ring[distance < near] = 0
     radial = ring / ring.sum() * np.exp(2j * np.arctan2(rows, cols))
     real, imaginary = (
         cv2.filter2D(part(along), -1, part(radial), borderType=cv2.BORDER_CONSTANT)
@@ -130,10 +140,9 @@ def _circle_near_brightest(view: View) -> Array | None:
     edges, gradients = canny_edges(view.grey, region)
     pulls = gradients / np.hypot(*gradients.T)[:, None]
     region = np.pad(region, _MARGIN)
-    votes = fuzzy_hough(
-        np.vstack([edges, edges]) + _MARGIN, np.vstack([pulls, -pulls]), _RADII, region.shape
-    )
-    return _best_circle(votes * region) if len(edges) else None
+    edges, pulls = np.vstack([edges, edges]), np.vstack([pulls, -pulls])  # bright or dark
+    votes = fuzzy_hough(edges + _MARGIN, pulls, _RADII, region.shape)
+    return _best_circle(np.where(region, votes, 0)) if len(edges) else None
 
 
 def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | None:
@@ -143,7 +152,7 @@ def _circle_near_vessels(view: View, pixels: Array, vessels: Bools) -> Array | N
         red = fill_surround(resize(pixels[view.frame.box][..., 0], grey.shape), inside)
         looks = [(_without_vessels(red, 7) + _without_vessels(grey, 7), 1.0)]
     else:  # dark in the near infrared, bright in a red-free photograph
-        looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), 0.7)]
+        looks = [(-_without_vessels(grey, 5), 1.0), (_without_vessels(grey, 7), _BRIGHT_IN_GREY)]
     prior = _prior(grey, inside, view.reduce(vessels))
     best, chosen = 0.0, None
     for image, trust in looks:
@@ -158,10 +167,13 @@ def _prior(grey: Array, field: Bools, vessels: Array) -> Array:
     # Depth favours the trunks, which meet at the disc, over the twigs around the fovea.
     weight = vessels * np.sqrt(_without_vessels(grey, 7) - log_brightness(grey))
     weight = np.pad(weight / max(float(weight.mean(where=field)), 1e-6), _MARGIN)
-    convergence = np.maximum(blur(vessel_convergence(weight, near=26, far=110), 6), 0)
+    near, far = _TRUNKS_FROM_CENTRE
+    convergence = np.maximum(blur(vessel_convergence(weight, near=near, far=far), 6), 0)
     # A disc at the edge has fewer votes to gather.
     seen = np.maximum(blur(np.pad(field, _MARGIN).astype(np.float32), 16), 0.3)
-    size = np.exp(-0.5 * (np.log(_RADII / 20) / 0.8) ** 2).astype(np.float32)
+    size = np.exp(-0.5 * (np.log(_RADII / _USUAL_RADIUS) / _LOG_RADIUS_SPREAD) ** 2).astype(
+        np.float32
+    )
     prior: Array = size[:, None, None] * (np.cbrt(convergence) / seen**0.87)
     return prior
 
@@ -170,16 +182,16 @@ def _candidate(image: Array, field: Bools, prior: Array) -> tuple[float, Array]:
     """The best bright circle and its score, which is 0 if it does not pass for a disc."""
     edges, gradients = canny_edges(image, field)
     edges, length = edges + _MARGIN, np.hypot(*gradients.T)[:, None]
-    pulls = gradients / length * np.tanh(length / 3)
+    pulls = gradients / length * np.tanh(length / 3)  # so that no few strong edges outvote a rim
     scores = fuzzy_hough(edges, pulls, _RADII, prior.shape[1:]) * prior
     circle = _best_circle(scores)
-    near = np.hypot(*(edges - circle[:2]).T) < 2.2 * circle[2]
+    near = np.hypot(*(edges - circle[:2]).T) < 2.2 * circle[2]  # all that the fit can reach
     edges, pulls = edges[near], pulls[near]
     circle = _fit_rim(circle, edges, pulls)
     arc, support = _rim_support(circle, edges, pulls, np.pad(field, _MARGIN))
     score = float(scores.max()) * support
-    # A bend in a vessel can pass for part of a rim, but hardly for a whole one.
-    return score * (arc >= _LEAST_ARC and score >= np.interp(arc, (0.7, 0.9), (0.19, 0.1))), circle
+    passes = arc >= _LEAST_ARC and score >= np.interp(arc, _ARCS, _LEAST_SCORES)
+    return score if passes else 0.0, circle
 
 
 def _without_vessels(grey: Array, width: int) -> Array:
@@ -189,7 +201,7 @@ def _without_vessels(grey: Array, width: int) -> Array:
 def _fit_rim(circle: Array, edges: Array, pulls: Array) -> Array:
     """Settle a slightly oval outline on the edges near a circle, and give its mean circle."""
     circle, oval = circle.astype(float), np.zeros(2)
-    for tolerance in (0.25, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1):
+    for tolerance in (0.25, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1):  # of the radius, as the fit settles
         offsets = edges - circle[:2]
         angle = np.arctan2(*offsets.T)
         sin, cos = np.sin(angle), np.cos(angle)

@@ -13,6 +13,8 @@ from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
 
+_FLIP_CODES = {(True, False): 0, (False, True): 1, (True, True): -1}  # OpenCV's
+
 
 class Pose(NamedTuple):
     """The flips, and then the transposition, that bring an image into the standard pose."""
@@ -35,7 +37,7 @@ class Pose(NamedTuple):
         """A bool or float32 plane in the standard pose."""
         moved: Array = np.ascontiguousarray(plane.view(np.uint8) if plane.dtype == bool else plane)
         if self.flip_rows or self.flip_cols:
-            moved = cv2.flip(moved, self.flip_cols * (1 - 2 * self.flip_rows))
+            moved = cv2.flip(moved, _FLIP_CODES[self.flip_rows, self.flip_cols])
         return (cv2.transpose(moved) if self.transpose else moved).view(plane.dtype)
 
     def restore(self, graph: VesselGraph, scene: Scene) -> VesselGraph:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
+from vesselgraph.graph.numbering import far_end
 
 ROUNDS = 40
 DAMPING = 0.25
@@ -17,7 +18,7 @@ def marginal_log_odds(evidence: Floats, links: Ints, couplings: Floats) -> Float
     """
     senders, receivers = links.ravel(), links[:, ::-1].ravel()
     strengths = np.repeat(np.tanh(np.clip(couplings, -30, 30) / 2), 2)
-    replies = np.arange(len(senders)) ^ 1
+    replies = far_end(np.arange(len(senders)))  # a link has two ends, like a segment
     messages, beliefs = np.zeros(len(senders)), np.asarray(evidence, np.float64)
     for _ in range(ROUNDS):
         fresh = 2 * np.arctanh(strengths * np.tanh((beliefs[senders] - messages[replies]) / 2))

@@ -9,8 +9,8 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.enhance import log_brightness, relative_brightness
+from vesselgraph.imaging.sections import sample_across
 from vesselgraph.labelling.profiles import SAMPLES, gibs_features, vessel_edges, vessel_profiles
-from vesselgraph.tracing.snakes import sample_across
 
 _STRETCH_POINTS = 16
 _NEARBY_PX = 80
@@ -26,7 +26,7 @@ def contrast_features(graph: VesselGraph, grey: Array) -> dict[str, Floats]:
     """
     measures = _measures(graph, grey)
     opens = (np.arange(graph.n_points) - graph.offsets[graph.point_segments]) % _STRETCH_POINTS == 0
-    starts, counted = np.flatnonzero(opens), graph.point_measured + 1e-3
+    starts, counted = np.flatnonzero(opens), np.where(graph.point_measured, 1 + 1e-3, 1e-3)
     sizes = np.add.reduceat(counted, starts)
     table = np.column_stack([graph.point_coords, *measures.values()])
     table = np.add.reduceat(table * counted[:, None], starts) / sizes[:, None]
@@ -91,7 +91,8 @@ def _against_peers(
     spread = np.sqrt(alike @ values[peers] ** 2 / alike.sum(axis=1, keepdims=True))
     scores = np.clip(values / (spread + 1e-6), -3, 3)
     nearby = np.exp(np.maximum(-(down + across) / (2 * _NEARBY_PX**2), -30)) + 0.01
-    nearby *= np.exp(-unlike / (2 * 0.3**2)) * weights * (vessels[:, None] != vessels[peers])
+    nearby *= np.exp(-unlike / (2 * 0.3**2)) * weights
+    nearby[vessels[:, None] == vessels[peers]] = 0
     baseline = nearby @ scores[peers] / (nearby.sum(axis=1, keepdims=True) + 1e-9)
     contrast: Floats = scores - baseline
     return contrast

@@ -8,6 +8,9 @@ from vesselgraph.graph.codes import CROSSING
 from vesselgraph.graph.drawing import draw_highest, values_at
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.graph.scene import Scene
 from vesselgraph.labelling.beliefs import marginal_log_odds
 from vesselgraph.labelling.flow import solve_flow
@@ -44,7 +47,7 @@ def infer_classes(graph: VesselGraph, maps: VesselMaps) -> Floats:
     inflows = inflows[np.argsort(graph.end_nodes[inflows], kind="stable")]
     nodes = graph.end_nodes[inflows]
     crossed = np.flatnonzero((np.diff(nodes) == 0) & (graph.node_kinds[nodes[1:]] == CROSSING))
-    links = np.concatenate((graph.pair_ends, inflows[crossed[:, None] + (0, 1)])) // 2
+    links = segment_of(np.concatenate((graph.pair_ends, inflows[crossed[:, None] + (0, 1)])))
     signs = np.concatenate((graph.pair_probability, np.full(len(crossed), -1)))
     chances = probability(marginal_log_odds(evidence, links, CONTINUATION_LOG_ODDS * signs))
     return np.column_stack((chances, 1 - chances, np.zeros(len(chances))))

@@ -11,10 +11,14 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    far_end,
+    segment_of,
+    side_of,
+)
 from vesselgraph.kernel import kernel
-from vesselgraph.labelling.colour.companion import companion_links
 from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs
-from vesselgraph.labelling.zone import require_disc
+from vesselgraph.labelling.zone import companion_links, require_disc
 
 ROUNDS = 14
 INWARD_COST = 1.7
@@ -24,7 +28,7 @@ SHARED_COST_PER_WIDTH = 0.6
 NEGLIGIBLE = 1e-5
 
 _ARTERY_ROLE, _VEIN_ROLE = np.divmod(np.arange(9), 3)
-_SIGNS = 1.0 * (_ARTERY_ROLE != ABSENT) - (_VEIN_ROLE != ABSENT)
+_SIGNS = np.where(_ARTERY_ROLE != ABSENT, 1.0, 0.0) - np.where(_VEIN_ROLE != ABSENT, 1.0, 0.0)
 _SHARED = (_ARTERY_ROLE != ABSENT) & (_VEIN_ROLE != ABSENT)
 _CLASSES = np.column_stack((_SIGNS > 0, _SIGNS < 0, _SHARED)).astype(np.float64)
 _FROM_OTHER_END = 3 * (-_ARTERY_ROLE % 3) + -_VEIN_ROLE % 3
@@ -48,23 +52,22 @@ def solve_flow(graph: VesselGraph, evidence: Array, *, companions: bool = True) 
     ]
     links, couplings = companion_links(graph)
     senders, receivers = links.ravel(), links[:, ::-1].ravel()
-    strengths = np.repeat(np.tanh(couplings.clip(-20, 0) / 2), 2) * companions
+    strengths = np.repeat(np.tanh(couplings.clip(-20, 0) / 2), 2) if companions else 0.0
     pushes = np.zeros(len(senders))
     messages = np.full((2 * graph.n_segments, 9), 1 / 9)
     for turn in range(ROUNDS):
         log_odds = evidence + np.bincount(receivers, pushes, graph.n_segments)
         own = priors * np.exp(np.outer(log_odds.clip(-60, 60) / 2, _SIGNS))
-        for ends, patterns, weights in junctions:
-            _pass_junctions(ends, patterns, weights, own, messages, _FROM_OTHER_END, turn % 2)
+        for nodes in junctions:
+            _pass_junctions(nodes, own, messages, backwards=turn % 2 == 1)
         chances = (own * messages[1::2] * messages[::2, _FROM_OTHER_END]) @ _CLASSES
         chances /= chances.sum(axis=1, keepdims=True)
         # What a segment tells a companion leaves out what it heard from that companion.
         heard = np.exp(pushes.reshape(-1, 2)[:, ::-1].ravel() / 2)
         artery, vein, both = chances[senders].T
         artery, vein = artery / heard, vein * heard
-        pushes = 0.6 * pushes + 0.8 * np.arctanh(
-            strengths * (artery - vein) / (artery + vein + both)
-        )
+        fresh = 2 * np.arctanh(strengths * (artery - vein) / (artery + vein + both))
+        pushes = 0.6 * pushes + 0.4 * fresh  # damped, or neighbours would flip each other in turn
     result: Floats = chances
     return result
 
@@ -78,39 +81,33 @@ def _priors(graph: VesselGraph) -> Floats:
     by_role[:, ENTERS], by_role[:, LEAVES] = np.maximum(-outward, 0), np.maximum(outward, 0)
     # Only wide stretches hide a second vessel for long.
     widths = graph.segment_widths + trunk / 6
-    sharing = SHARED_COST + SHARED_COST_PER_WIDTH * graph.segment_lengths / widths * (
-        trunk / 3 / widths
-    )
-    costs = by_role[:, _ARTERY_ROLE] + by_role[:, _VEIN_ROLE] + np.outer(sharing, _SHARED)
-    priors: Floats = np.exp(-costs) * _CLASSES.any(axis=1)
+    hidden = SHARED_COST_PER_WIDTH * graph.segment_lengths / widths * (trunk / 3 / widths)
+    sharing = np.where(_SHARED, SHARED_COST + hidden[:, None], 0)
+    costs = by_role[:, _ARTERY_ROLE] + by_role[:, _VEIN_ROLE] + sharing
+    priors: Floats = np.where(_CLASSES.any(axis=1), np.exp(-costs), 0)
     return priors
 
 
 @kernel
 def _pass_junctions(
-    ends: Ints,
-    patterns: Ints,
-    weights: Floats,
-    own: Floats,
-    messages: Floats,
-    from_other_end: Ints,
-    backwards: int,
+    nodes: tuple[Ints, Ints, Floats], own: Floats, messages: Floats, backwards: bool
 ) -> None:
     """Update what each node tells its ends, summing over pairs of an artery and a vein pattern."""
+    ends, patterns, weights = nodes
     count, degree = ends.shape
     heard, told = np.zeros((degree, 9)), np.zeros((degree, 9))
     present = np.zeros(len(patterns), np.int64)
     for pattern in range(len(patterns)):
         for side in range(degree):
-            present[pattern] |= (patterns[pattern, side] != ABSENT) << side
+            present[pattern] |= 0 if patterns[pattern, side] == ABSENT else 1 << side
     for step in range(count):
         node = count - 1 - step if backwards else step
         for side in range(degree):
             end = ends[node, side]
             for state in range(9):
-                opposite = from_other_end[state]
-                alone = own[end // 2, state if end % 2 else opposite]
-                heard[side, state] = alone * messages[end ^ 1, opposite] + 1e-30
+                opposite = _FROM_OTHER_END[state]
+                alone = own[segment_of(end), state if side_of(end) else opposite]
+                heard[side, state] = alone * messages[far_end(end), opposite] + 1e-30
                 told[side, state] = 0
         for artery in range(len(patterns)):
             if weights[node, artery] < NEGLIGIBLE:

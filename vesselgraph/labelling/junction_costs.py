@@ -62,22 +62,21 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
         bends, sure = np.arccos(straightness.clip(-1, 1)), trust[entry] * trust[exit_]
         growth = sure * (widths[exit_] - widths[entry])
         passing = WIDENING * np.maximum(growth, 0)
-        passing += AGAINST_CONTINUATION * (strands[entry] != strands[exit_])
+        passing += np.where(strands[entry] != strands[exit_], AGAINST_CONTINUATION, 0)
         as_main = MAIN_BEND * sure * bends**2 + NARROWING * np.maximum(-growth, 0)
         as_branch = BRANCH + BRANCH_BEND * sure * np.maximum(bends - EASY_BRANCH_ANGLE, 0) ** 2
 
         patterns = _patterns(degree)
         enters, leaves = patterns == ENTERS, patterns == LEAVES
         source, entered, left = enters.argmax(axis=1), enters.any(axis=1), leaves.any(axis=1)
-        through = ((passing + as_branch)[:, source] * leaves).sum(axis=2)
+        through = np.where(leaves, (passing + as_branch)[:, source], 0).sum(axis=2)
         through += np.where(leaves, (as_main - as_branch)[:, source], np.inf).min(axis=2)
-        ending = (ENDING_ON_ANOTHER + 0.8 * widths[ends][:, source]) * (degree > 1)
-        costs = np.select(
-            [entered & left, entered, left],
-            [through, ending, starting[nodes, None]],
-        )
+        ending = ENDING_ON_ANOTHER + 0.8 * widths[ends][:, source] if degree > 1 else 0.0
+        costs = np.select([entered & left, entered, left], [through, ending, starting[nodes, None]])
         costs *= np.where(radii[nodes, None] < DISC_REACH, DISC_DISCOUNT, 1)
-        yield ends, patterns, costs + STARTING_ON_ANOTHER * (degree > 1) * (left & ~entered)
+        if degree > 1:
+            costs[:, left & ~entered] += STARTING_ON_ANOTHER
+        yield ends, patterns, costs
 
 
 @cache

@@ -14,8 +14,11 @@ from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.graph.components import components
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import point_normals
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.labelling.beliefs import marginal_log_odds
-from vesselgraph.tracing.snakes import point_normals
 
 Weights = Mapping[str, Mapping[str, float]]
 
@@ -34,7 +37,8 @@ def weighted_sum(features: Mapping[str, Array], weights: Mapping[str, float]) ->
 def segment_evidence(graph: VesselGraph, point_votes: Floats) -> Floats:
     """Log odds from each segment's measured points, which share much of their error."""
     count = graph.sum_by_segment(graph.point_measured)
-    return graph.sum_by_segment(point_votes * graph.point_measured) / (10 * (count + 10) ** 0.7)
+    total = graph.sum_by_segment(np.where(graph.point_measured, point_votes, 0))
+    return total / (10 * (count + 10) ** 0.7)
 
 
 def propagate_softly(graph: VesselGraph, evidence: Floats, weights: Weights) -> Floats:
@@ -78,17 +82,17 @@ def find_links(graph: VesselGraph) -> dict[str, Links]:
             "certainty": certainty[ends].min(axis=1),
             "crowded": (graph.node_degrees[nodes[ends]] > 3).mean(axis=1),
         }
-        return Links(ends // 2, sign, shared | extra)
+        return Links(segment_of(ends), sign, shared | extra)
 
     close = KDTree(graph.node_coords[nodes]).query_pairs(45, output_type="ndarray")
     strands = components(len(nodes), graph.pair_ends)
-    close = close[(np.ptp(close // 2, axis=1) > 0) & (np.ptp(strands[close], axis=1) > 0)]
+    close = close[(np.ptp(segment_of(close), axis=1) > 0) & (np.ptp(strands[close], axis=1) > 0)]
     gaps = np.diff(frames.coords[close], axis=1)
     distance = np.linalg.norm(gaps[:, 0], axis=1) + 1e-6
     aim = ((gaps * directions[close]).sum(axis=2) * (-1, 1)).min(axis=1) / distance
     facing = aim > 0.5
     return {
-        "continuation": link(graph.pair_ends, 1, main=1.0 * graph.pair_main),
+        "continuation": link(graph.pair_ends, 1, main=graph.pair_main),
         "crossing": link(close[np.ptp(nodes[close], axis=1) == 0], -1),
         "facing": link(
             close[facing],
@@ -118,13 +122,9 @@ def _alongside(graph: VesselGraph) -> Links:
     points = np.flatnonzero(long[graph.point_segments] & graph.point_measured)[::6]
     normals, steps = point_normals(graph)[points], np.arange(5, 140, 2.0)
     points, normals = np.tile(points, 2), np.vstack([normals, -normals])
-    rows, cols = (
-        np.clip(
-            graph.point_coords[points, k, None] + 1.5 + normals[:, k, None] * steps, 0, side - 1
-        )
-        for k, side in enumerate(owners.shape)
-    )
-    met = owners[rows.astype(np.intp), cols.astype(np.intp)]
+    places = graph.point_coords[points].T[..., None] + 1.5 + normals.T[..., None] * steps
+    rows, cols = (np.clip(places[k], 0, owners.shape[k] - 1).astype(np.intp) for k in (0, 1))
+    met = owners[rows, cols]
     first = (met > 0).argmax(axis=1)
     own, other = graph.point_segments[points], met[np.arange(len(met)), first] - 1
     hit = (other >= 0) & (vessels[own] != vessels[other])
@@ -132,14 +132,14 @@ def _alongside(graph: VesselGraph) -> Links:
     keys, which, rays = np.unique(keys, return_inverse=True, return_counts=True)
     pairs = np.column_stack(np.divmod(keys, graph.n_segments))
     widths = np.log(graph.segment_widths[pairs] + 0.5)
-    forks = np.sort(vessels[graph.pair_ends // 2], axis=1) @ (graph.n_segments, 1)
+    forks = np.sort(vessels[segment_of(graph.pair_ends)], axis=1) @ (graph.n_segments, 1)
     features = {
         "bias": np.ones(len(pairs)),
         "rays": np.log(rays),
         "distance": np.log(np.bincount(which, steps[first[hit]]) / rays),
         "thinner": widths.min(axis=1),
         "wider": widths.max(axis=1),
-        "branch": 1.0 * np.isin(np.sort(vessels[pairs], axis=1) @ (graph.n_segments, 1), forks),
+        "branch": np.isin(np.sort(vessels[pairs], axis=1) @ (graph.n_segments, 1), forks),
         "vessel_length": np.log(vessel_lengths[pairs].min(axis=1)),
     }
     return Links(pairs, -1, features)

@@ -4,7 +4,8 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Floats
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.tracing.snakes import neighbours, sample_across
+from vesselgraph.graph.normals import neighbours
+from vesselgraph.imaging.sections import sample_across
 
 GIBS = ("mean", "median", "deviation", "variance", "maximum", "minimum")
 SAMPLES = 11

@@ -5,6 +5,9 @@ import numpy as np
 from vesselgraph.arrays import Floats
 from vesselgraph.graph.components import components
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.labelling.voting import elect, label_signs
 
 
@@ -22,7 +25,7 @@ def propagate_labels(
     or with `main_only` over vessels, and only through continuations of `min_probability` or more.
     """
     followed = (graph.pair_main | (not main_only)) & (graph.pair_probability >= min_probability)
-    groups = components(graph.n_segments, graph.pair_ends[followed] // 2)
+    groups = components(graph.n_segments, segment_of(graph.pair_ends[followed]))
     votes = label_signs(graph) * (graph.segment_lengths if weights is None else weights)
     margins = votes * np.maximum(2 * graph.segment_confidence - 1, 1e-6)
     return elect(

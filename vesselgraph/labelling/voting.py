@@ -24,10 +24,10 @@ def elect(graph: VesselGraph, margins: Array, turnouts: Array) -> VesselGraph:
     """Label each segment by its margin of artery over vein votes, out of its turnout."""
     labels = np.select([margins > 0, margins < 0], [ARTERY, VEIN], UNKNOWN)
     shares = 0.5 + 0.5 * np.minimum(np.abs(margins) / np.maximum(turnouts, 1e-300), 1)
-    return graph.replace(segment_labels=labels, segment_confidence=shares * (labels != UNKNOWN))
+    shares[labels == UNKNOWN] = 0
+    return graph.replace(segment_labels=labels, segment_confidence=shares)
 
 
 def label_signs(graph: VesselGraph) -> Floats:
     """Per segment: 1 for artery, -1 for vein, 0 for unknown."""
-    signs: Floats = 1.0 * (graph.segment_labels == ARTERY) - (graph.segment_labels == VEIN)
-    return signs
+    return np.select([graph.segment_labels == ARTERY, graph.segment_labels == VEIN], [1.0, -1.0])

@@ -122,9 +122,10 @@ def label_tracings(graphs: list[VesselGraph], grey: Array, weights: Weights) -> 
     """Label the first graph by the mean of what propagation through each graph concludes."""
     graph = graphs[0]
     votes = weighted_sum(contrast_features(graph, grey), weights["point"])
+    measured_votes = np.where(graph.point_measured, votes, 0)
     tally = np.zeros((graph.n_points, 2))  # the margin for artery, and the turnout
     for other in (other for other in graphs if other.n_segments):
-        evidence = segment_evidence(other, carry_over(votes * graph.point_measured, graph, other))
+        evidence = segment_evidence(other, carry_over(measured_votes, graph, other))
         opinions = [np.tanh(propagate_softly(other, evidence, weights) / 2)]
         if other.disc:
             opinions.append(solve_flow(other, _FLOW_GAIN * evidence) @ (1, -1, 0))

@@ -6,6 +6,8 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import points_along
+from vesselgraph.imaging.sections import interpolate
 
 STATION_WIDTHS, STATION_PX = 1.5, 6.0  # the length of vessel that one profile averages
 LINES = 4  # across the vessel, in one profile
@@ -16,7 +18,6 @@ PHOTOGRAPH_SHARE = 0.5
 # The blur that widens vessels, in wall thicknesses: with this value, blurring a photograph leaves
 # its CRAE about the same. A wall no thicker than pixels make it counts as sharp.
 BLUR_IN_WALLS, SHARP_WALL_PX = 2.5, 1.25
-_MOST_ROWS = 2**15 - 2  # what cv2.remap takes
 
 
 def measure_widths(
@@ -50,7 +51,7 @@ def measure_widths(
 def _stations(graph: VesselGraph) -> Ints:
     """For each profile, the measured points that its lines pass through."""
     sizes = graph.sum_by_segment(graph.point_measured).astype(np.int64)
-    lengths = graph.sum_by_segment(graph.point_steps * graph.point_measured)
+    lengths = graph.sum_by_segment(np.where(graph.point_measured, graph.point_steps, 0))
     counts = np.ceil(lengths / np.maximum(STATION_WIDTHS * graph.segment_widths, STATION_PX))
     counts = counts.astype(np.int64)
     owners = np.repeat(np.arange(graph.n_segments), counts)[:, None]
@@ -64,20 +65,14 @@ def _stations(graph: VesselGraph) -> Ints:
 def _profiles(graph: VesselGraph, pixels: Array, points: Ints, steps: Floats) -> Array:
     """By side, distance from the centreline and station: the mean brightness."""
     green = np.ascontiguousarray(pixels) if pixels.ndim == 2 else cv2.extractChannel(pixels, 1)
-    segments = graph.point_segments[points.T]
-    ahead = np.minimum(points.T + 2, graph.offsets[segments + 1] - 1)
-    behind = np.maximum(points.T - 2, graph.offsets[segments])
+    ahead, behind = points_along(graph, points.T, 2), points_along(graph, points.T, -2)
+    # Places are complex numbers, col + row × i, in the single precision that sampling takes.
     coords = graph.point_coords[:, ::-1].astype(np.float32, order="C").view(np.complex64)[:, 0]
     along = coords[ahead] - coords[behind]
     normals = 1j * along * (steps / (np.abs(along) + 1e-9)).astype(np.float32)
     across = np.arange(-SIDE_SAMPLES, SIDE_SAMPLES + 1, dtype=np.float32)[:, None, None]
-    places = (coords[points.T] + across * normals).reshape(-1, len(points), 1).view(np.float32)
-    values = np.hstack(
-        [
-            cv2.remap(green, part, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            for part in np.split(places, range(_MOST_ROWS, len(points), _MOST_ROWS), axis=1)
-        ]
-    )
+    places = (coords[points.T] + across * normals).reshape(-1, len(points))
+    values = interpolate(green, places.imag, places.real)
     profiles = values.reshape(len(across), LINES, -1).mean(axis=1, dtype=np.float32)
     return np.stack((profiles[SIDE_SAMPLES::-1], profiles[SIDE_SAMPLES:]))
 
@@ -110,8 +105,8 @@ def _spread(graph: VesselGraph, points: Ints, values: Floats, weights: Floats) -
     joined = segments[1:] == segments[:-1]
     sums = np.array((values * weights, weights))
     near = 2 * sums
-    near[:, 1:] += sums[:, :-1] * joined
-    near[:, :-1] += sums[:, 1:] * joined
+    near[:, 1:] += np.where(joined, sums[:, :-1], 0)
+    near[:, :-1] += np.where(joined, sums[:, 1:], 0)
     smooth = near[0] / np.maximum(near[1], 1)
     first, last = np.full(graph.n_segments, -1), np.full(graph.n_segments, -1)
     first[segments[::-1]], last[segments] = points[::-1], points

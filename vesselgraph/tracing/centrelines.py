@@ -4,8 +4,13 @@ import math
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    inward_step,
+    source_end,
+    target_end,
+)
 from vesselgraph.kernel import lean_kernel
 from vesselgraph.tracing.sampling import Levels, edge_distance, inscribed_radius
 
@@ -13,6 +18,8 @@ from vesselgraph.tracing.sampling import Levels, edge_distance, inscribed_radius
 SMOOTHING_WIDTHS = 0.6
 SMOOTHING_PX = 2.0
 TIP, RING = 0.0, -1.0  # in place of a junction's radius
+
+_Sections = tuple[Floats, Bools]  # each point's row, col and width, and whether they were seen
 
 
 def refine_centrelines(graph: VesselGraph, vessels: Levels, node_radii: Floats) -> VesselGraph:
@@ -26,15 +33,8 @@ def refine_centrelines(graph: VesselGraph, vessels: Levels, node_radii: Floats) 
     profile = np.empty((graph.n_points, 3))
     measured = np.zeros(graph.n_points, bool)
     scratch = np.empty((4, np.diff(graph.offsets).max(initial=0) + 2))
-    _refine(
-        *vessels,
-        graph.offsets,
-        graph.point_coords,
-        end_radii[graph.end_nodes],
-        profile,
-        measured,
-        scratch,
-    )
+    paths = graph.offsets, graph.point_coords, end_radii[graph.end_nodes]
+    _refine(vessels, paths, profile, measured, scratch)
     node_coords = graph.node_coords.copy()
     node_coords[graph.end_nodes] = profile[graph.end_points, :2]
     profile[graph.end_points, :2] = node_coords[graph.end_nodes]
@@ -48,15 +48,14 @@ def refine_centrelines(graph: VesselGraph, vessels: Levels, node_radii: Floats) 
 
 @lean_kernel
 def _refine(
-    values: Array,
-    half: float,
-    offsets: Ints,
-    coords: Floats,
-    end_radii: Floats,
+    vessels: Levels,
+    paths: tuple[Ints, Floats, Floats],
     profile: Floats,
     measured: Bools,
     scratch: Floats,
 ) -> None:
+    """Fill `profile` with each point's row, col and width."""
+    offsets, coords, end_radii = paths
     for segment in range(len(offsets) - 1):
         start, stop = offsets[segment], offsets[segment + 1]
         path, found, valid = coords[start:stop], profile[start:stop], measured[start:stop]
@@ -64,38 +63,40 @@ def _refine(
         thinnest, widest = 1e9, 0.0
         for quarter in range(1, 4):
             row, col = path[count * quarter // 4, 0], path[count * quarter // 4, 1]
-            radius = inscribed_radius(values, half, int(row + 0.5), int(col + 0.5))
+            radius = inscribed_radius(vessels, int(row + 0.5), int(col + 0.5))
             thinnest, widest = min(thinnest, radius), max(widest, radius)
         # Neighbouring cross-sections say the same, and the smoother spans the points between.
         stride = min(int(1 + thinnest / 2), 5, 1 + count // 20)
-        _cross_sections(values, half, path, thinnest, widest, stride, found, valid)
+        _cross_sections(vessels, path, (thinnest, widest), stride, (found, valid))
 
-        head = _blurred_points(found, valid, 0, 1, end_radii[2 * segment], thinnest)
-        tail = _blurred_points(found, valid, count - 1, -1, end_radii[2 * segment + 1], thinnest)
+        source, target = source_end(segment), target_end(segment)
+        head = _blurred_points(found, valid, 0, 1, end_radii[source], thinnest)
+        tail = _blurred_points(found, valid, count - 1, -1, end_radii[target], thinnest)
         trusted = head + tail + stride <= count
         if not trusted:
             head = tail = 1
         for point in range(count):
             inner = head <= point < count - tail
             valid[point] &= trusted and inner
-            weight = stride * (point % stride == 0) if valid[point] else 0.05 * inner
+            weight = 0.05 if inner else 0.0  # of the skeleton's own place, where no edges were seen
+            if valid[point]:
+                weight = 0.0 if point % stride else stride
             scratch[0, point] = weight + 1e-5
             if not trusted:
                 found[point, 0], found[point, 1] = path[point, 0], path[point, 1]
                 found[point, 2], scratch[0, point] = 2 * thinnest, 1.0
         _smooth(found, max(SMOOTHING_PX, SMOOTHING_WIDTHS * 2 * thinnest) ** 4, scratch)
 
-        for side in range(2):
-            end, step = side * (count - 1), 1 - 2 * side
-            blurred = tail if side else head
-            anchor = end + step * blurred
+        for end, outer, blurred in ((source, 0, head), (target, count - 1, tail)):
+            step = inward_step(end)
+            anchor = outer + step * blurred
             row, col, width = found[anchor, 0], found[anchor, 1], max(found[anchor, 2], 0.5)
-            rise, run = path[end, 0] - row, path[end, 1] - col
-            if end_radii[2 * segment + side] == TIP and trusted and head + tail + 2 < count:
+            rise, run = path[outer, 0] - row, path[outer, 1] - col
+            if end_radii[end] == TIP and trusted and head + tail + 2 < count:
                 rise, run = row - found[anchor + step, 0], col - found[anchor + step, 1]
                 norm = math.sqrt(rise * rise + run * run) + 1e-9
                 rise, run, far = rise / norm, run / norm, 1.5 * blurred + width
-                reach = edge_distance(values, half, row, col, rise, run, 0.0, far)
+                reach = edge_distance(vessels, row, col, rise, run, 0.0, far)
                 reach = max(reach - width / 2 if reach > 0 else -reach, 0.2 * blurred)
                 rise, run = rise * reach, run * reach
             for away in range(1, blurred + 1):
@@ -108,16 +109,10 @@ def _refine(
 
 @lean_kernel
 def _cross_sections(
-    values: Array,
-    half: float,
-    path: Floats,
-    thinnest: float,
-    widest: float,
-    stride: int,
-    found: Floats,
-    valid: Bools,
+    vessels: Levels, path: Floats, radii: tuple[float, float], stride: int, out: _Sections
 ) -> None:
     """Centre and width between the two edges, where both are found about as far from the path."""
+    (thinnest, widest), (found, valid) = radii, out
     count, reach = len(path), int(2.5 + 1.5 * thinnest)
     near, far, width = max(thinnest - 0.75, 0.0), 2 * widest + 4, 2 * thinnest
     for point in range(count):
@@ -129,8 +124,8 @@ def _cross_sections(
             run, rise = path[before, 0] - path[after, 0], path[after, 1] - path[before, 1]
             norm = 1 / (math.sqrt(rise * rise + run * run) + 1e-9)
             rise, run = rise * norm, run * norm
-            left = edge_distance(values, half, row, col, rise, run, near, far)
-            right = edge_distance(values, half, row, col, -rise, -run, near, far)
+            left = edge_distance(vessels, row, col, rise, run, near, far)
+            right = edge_distance(vessels, row, col, -rise, -run, near, far)
             valid[point] = min(left, right) > 0 and abs(left - right) < 1.5 + 0.3 * (left + right)
             if valid[point]:
                 width = left + right
@@ -176,7 +171,9 @@ def _smooth(values: Floats, stiffness: float, scratch: Floats) -> None:
     weights, near, far, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
     pivot_1 = pivot_2 = near_1 = far_1 = far_2 = 0.0
     for i in range(count):
-        opens, centres, closes = 1.0 * (i < count - 2), 1.0 * (0 < i < count - 1), 1.0 * (i > 1)
+        # How many second differences open, centre and close at this point: one or none.
+        opens, closes = 1.0 if i < count - 2 else 0.0, 1.0 if i > 1 else 0.0
+        centres = 1.0 if 0 < i < count - 1 else 0.0
         pivot = weights[i] + stiffness * (opens + 4 * centres + closes)
         pivot -= near_1 * near_1 * pivot_1 + far_2 * far_2 * pivot_2
         inverse[i] = 1 / pivot

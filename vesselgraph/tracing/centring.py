@@ -5,6 +5,10 @@ import numpy as np
 from vesselgraph.arrays import Bools
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import perpendicular
+from vesselgraph.graph.numbering import (
+    inward_step,
+)
 from vesselgraph.tracing.splines import redraw_ends
 
 # How firmly a junction holds to its place on the skeleton, against the pull of its vessels.
@@ -25,7 +29,7 @@ def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:
         return np.bincount(nodes, values, graph.n_nodes)
 
     weights = frames.widths * np.minimum(frames.support / (2 * frames.widths) + 0.02, 1)
-    normal_row, normal_col = -frames.directions[:, 1], frames.directions[:, 0]
+    normal_row, normal_col = perpendicular(frames.directions).T
     away = frames.coords - graph.node_coords[nodes]
     misses = weights * (away[:, 0] * normal_row + away[:, 1] * normal_col)
     hold = HOLD * total(frames.widths) + 1e-9
@@ -42,13 +46,13 @@ def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:
     advance = (shifts[nodes] * frames.directions).sum(axis=1) / sizes[nodes]
     room = 0.4 * np.repeat(graph.segment_lengths, 2) / np.maximum(advance, 1e-3)
     np.minimum.at(limits, nodes, room)
-    shifts *= (chosen * np.minimum(limits / sizes, 1))[:, None]
+    shifts *= np.minimum(limits / sizes, 1)[:, None]
     moved = np.clip(graph.node_coords + shifts, -0.5, np.subtract(graph.shape, 0.5))
     moved = np.where(chosen[:, None], moved, graph.node_coords)
 
     # A node that moved into a segment takes the measured points that it passed, and a margin.
     passed = ((moved[nodes] - frames.coords) * frames.directions).sum(axis=1) + frames.widths / 2
-    inward = np.tile((1, -1), graph.n_segments)
+    inward = inward_step(np.arange(len(nodes)))
     anchors = frames.anchors + inward * np.ceil(np.maximum(passed, 0)).astype(np.int64)
     anchors = np.where(chosen[nodes], anchors, graph.end_points).reshape(-1, 2)
     # Where nothing is left between two junctions, one point in the middle stands for it.
@@ -62,6 +66,6 @@ def centre_junctions(graph: VesselGraph, chosen: Bools) -> VesselGraph:
 
     anchors = anchors.ravel()
     leaving = coords[anchors] - coords[anchors + inward]
-    leaving *= (measured[anchors] / (np.hypot(*leaving.T) + 1e-9))[:, None]
+    leaving *= np.where(measured[anchors], 1 / (np.hypot(*leaving.T) + 1e-9), 0)[:, None]
     placed = graph.replace(node_coords=moved, point_coords=coords, point_measured=measured)
     return redraw_ends(placed, anchors, leaving, np.zeros_like(leaving))

@@ -13,6 +13,9 @@ from vesselgraph.graph.editing import (
 )
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.graph.trees import root_trees
 from vesselgraph.scorer import log_odds, probability
 from vesselgraph.tracing.centring import centre_junctions
@@ -34,17 +37,12 @@ def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGra
     centrelines that pass over each other get a crossing node. Whole crossings stay as they are.
     `planar` promises that the lines come from one skeleton, and so meet only at their nodes.
     """
-    graph = _pair_ends(graph)
+    graph = pair_ends(graph)
     graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds != CROSSING))
     return root_trees(graph if planar else insert_crossings(graph))
 
 
-def link_ends(graph: VesselGraph) -> VesselGraph:
-    """Like `find_continuations`, for centrelines that are exact: nothing is redrawn."""
-    return root_trees(_pair_ends(graph))
-
-
-def _pair_ends(graph: VesselGraph) -> VesselGraph:
+def pair_ends(graph: VesselGraph) -> VesselGraph:
     """Pair the ends at every node. Only crossings that were whole already keep their kind."""
     graph = dissolve_nodes(graph)
     paired = np.zeros(2 * graph.n_segments, bool)
@@ -58,14 +56,15 @@ def _pair_ends(graph: VesselGraph) -> VesselGraph:
     labels = _end_classes(graph)
     mixed = _node_classes(graph, labels) == ARTERY | VEIN
     candidates = crossing_candidates(graph, end_frames(graph), ~settled & ~mixed)
-    one_class = (graph.segment_labels[candidates.ends[:, :4] // 2] != UNKNOWN).all(axis=1)
-    chances = probability(log_odds(SCORER, candidates.features) + SAME_CLASS_LOG_ODDS * one_class)
+    one_class = (graph.segment_labels[segment_of(candidates.ends[:, :4])] != UNKNOWN).all(axis=1)
+    scores = log_odds(SCORER, candidates.features)
+    chances = probability(np.where(one_class, scores + SAME_CLASS_LOG_ODDS, scores))
 
     # A strand is the ends that blood flows between at one node: a fork has one, a crossing two.
-    strands = 2 * graph.end_nodes + (mixed[graph.end_nodes] & (labels == VEIN))
+    strands = 2 * graph.end_nodes + np.where(mixed[graph.end_nodes] & (labels == VEIN), 1, 0)
     possible = _likeliest_first(candidates, chances)
-    apart = _separate(strands, candidates, possible)
-    taken = possible[_needed_apart(graph, apart, settled, candidates, possible, chances[possible])]
+    apart = _chained(_separate(strands, candidates, possible), ~settled[graph.end_nodes])
+    taken = possible[_needed_apart(graph, apart, candidates.ends[possible], chances[possible])]
     strands = _separate(strands, candidates, taken)
 
     certainty = np.ones(graph.n_nodes)
@@ -94,8 +93,8 @@ def _end_classes(graph: VesselGraph) -> Ints:
     if unknown.all() or not unknown.any():
         return labels
     touched = _node_classes(graph, labels)[graph.end_nodes]
-    pieces = components(graph.n_segments, _chained(graph.end_nodes, unknown) // 2).repeat(2)
-    widest = best_of_each(pieces, (touched > 0) * graph.point_widths[graph.end_points])
+    pieces = components(graph.n_segments, segment_of(_chained(graph.end_nodes, unknown))).repeat(2)
+    widest = best_of_each(pieces, np.where(touched > 0, graph.point_widths[graph.end_points], 0))
     return np.where(unknown, np.minimum(touched[widest], VEIN)[pieces], labels)
 
 
@@ -121,25 +120,17 @@ def _separate(strands: Ints, candidates: Candidates, chosen: Ints) -> Ints:
     # A bridge belongs to neither.
     bridged = chosen[candidates.bridges[chosen] >= 0]
     strands.reshape(-1, 2)[candidates.bridges[bridged]] = -1 - bridged[:, None]
-    strands[ends[ends >= 0]] = (2 * candidates.nodes[chosen, :1] + candidates.sides[chosen])[
-        ends >= 0
-    ]
+    own = 2 * candidates.nodes[chosen, :1] + candidates.sides[chosen]
+    strands[ends[ends >= 0]] = own[ends >= 0]
     return strands
 
 
-def _needed_apart(
-    graph: VesselGraph,
-    strands: Ints,
-    settled: Bools,
-    candidates: Candidates,
-    possible: Ints,
-    chances: Floats,
-) -> Bools:
+def _needed_apart(graph: VesselGraph, pairs: Ints, ends: Ints, chances: Floats) -> Bools:
     """Join the vessels of the least likely candidates first, and see which would close a loop."""
-    certain = np.concatenate((graph.pair_ends, _chained(strands, ~settled[graph.end_nodes])))
+    certain = np.concatenate((graph.pair_ends, pairs))
     doubtful = np.argsort(chances)[: np.count_nonzero(chances < CHANCE_ELSEWHERE)]
-    links = np.concatenate((certain, candidates.ends[possible[doubtful], 1:3])) // 2
-    apart = np.ones(len(possible), bool)
+    links = segment_of(np.concatenate((certain, ends[doubtful, 1:3])))
+    apart = np.ones(len(ends), bool)
     apart[doubtful] = ~spanning_forest(graph.n_segments, links)[1][len(certain) :]
     return apart
 

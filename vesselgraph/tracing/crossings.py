@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.components import members
 from vesselgraph.graph.ends import EndFrames
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import kernel, lean_kernel
+from vesselgraph.graph.numbering import (
+    far_end,
+    segment_of,
+    source_end,
+)
+from vesselgraph.kernel import kernel
 
 SCORER = Path(__file__).with_name("crossings.json")
 MAX_ENDS = 6
@@ -28,7 +33,7 @@ class Candidates(NamedTuple):
     bridges: Ints  # the segment between the nodes, or -1
     ends: Ints  # (n, MAX_ENDS): one vessel's pair, the other's pair, further ends, then -1
     sides: Ints  # (n, MAX_ENDS): which of the two vessels each end belongs to
-    features: Floats
+    features: dict[str, Array]
 
 
 def crossing_candidates(graph: VesselGraph, frames: EndFrames, open_nodes: Bools) -> Candidates:
@@ -49,26 +54,19 @@ def crossing_candidates(graph: VesselGraph, frames: EndFrames, open_nodes: Bools
     hubs = np.flatnonzero((degrees >= 3) & (degrees <= MAX_ENDS))
     nodes = np.concatenate((graph.segment_nodes[bridges], np.column_stack((hubs, hubs))))
     bridges = np.concatenate((bridges, np.full(len(hubs), -1)))
-    ends, sides = np.full((2, len(nodes), MAX_ENDS), -1)
-    misfits = np.zeros((len(nodes), 2, 3))
-    _pair_ends(
-        nodes,
-        bridges,
-        *members(graph.end_nodes, graph.n_nodes),
-        frames.coords,
-        frames.directions,
-        frames.widths,
-        ends,
-        sides,
-        misfits,
-    )
+    node_ends, starts = members(graph.end_nodes, graph.n_nodes)
+    ends, sides, misfits = _pair_ends(nodes, bridges, node_ends, starts, frames)
     return Candidates(nodes, bridges, ends, sides, _features(graph, frames, bridges, ends, misfits))
 
 
 def _features(
     graph: VesselGraph, frames: EndFrames, bridges: Ints, ends: Ints, misfits: Floats
-) -> Floats:
-    """Scale-free descriptions of each candidate, with the wider vessel first."""
+) -> dict[str, Array]:
+    """Scale-free descriptions of each candidate, which the scorer reads by name.
+
+    The first vessel is the wide one, or at a fork the one that runs through. A `lone` candidate
+    is a fork, whose second vessel has one end.
+    """
     four = ends[:, :4]
     widths = frames.widths[four] + 0.5
     wide, thin = (widths[:, 0] + widths[:, 1]) / 2, (widths[:, 2] + widths[:, 3]) / 2
@@ -83,47 +81,50 @@ def _features(
     # In a crossing, the thin vessel's ends leave on opposite sides of the wide one.
     sideways = axis_rows[:, :1] * cols[:, 2:] - axis_cols[:, :1] * rows[:, 2:]
     bridged = bridges >= 0
-    overlap = bridged * graph.segment_lengths[bridges] / (wide + thin)
-    swelling = bridged * np.log((frames.widths[2 * bridges] + 0.5) / wide)
-    tips = graph.node_degrees[graph.end_nodes[four ^ 1]] == 1
-    extents = np.log1p(np.minimum(graph.segment_lengths[four // 2] / widths, 20))
+    overlap = np.where(bridged, graph.segment_lengths[bridges] / (wide + thin), 0)
+    tips = graph.node_degrees[graph.end_nodes[far_end(four)]] == 1
+    extents = np.log1p(np.minimum(graph.segment_lengths[segment_of(four)] / widths, 20))
     # Vessels widen towards their source, so a branch that widens or heads there is no branch.
     pull = graph.segment_lengths * (frames.widths[::2] * frames.widths[1::2]) ** 2 + 1e-9
     source = np.repeat(pull, 2) @ frames.coords / (2 * pull.sum() + 1e-9)
     away = frames.coords[four[:, 2]] - source
     away /= np.hypot(*away.T)[:, None] + 1e-9
     outward = rows * away[:, :1] + cols * away[:, 1:]
-    return np.column_stack(
-        (
-            lone,
-            lone * outward[:, 2],
-            lone * cosine * (outward[:, 0] - outward[:, 1]),
-            lone * cosine * np.log(widths[:, 0] / widths[:, 1]),
-            lone * np.log((frames.widths[four[:, 2] ^ 1] + 0.5) / thin),
-            np.abs(outward[:, 0] - outward[:, 1]),
-            np.abs(outward[:, 2] - outward[:, 3]),
-            np.minimum(misfits.reshape(-1, 6), 3),
-            np.log(wide / thin),
-            sine,
-            np.where(bridged, cosine, np.abs(cosine)),
-            np.tanh(-8 * sideways[:, 0] * sideways[:, 1]),
-            np.log1p(overlap),
-            np.minimum(overlap * sine, 3),
-            swelling,
-            (ends[:, 4:] >= 0).sum(axis=1),
-            tips[:, 2:].sum(axis=1),
-            np.minimum(extents[:, 0], extents[:, 1]),
-            np.minimum(extents[:, 2], extents[:, 3]),
-            np.where(tips, extents, 3).min(axis=1),
-        )
-    )
+    far_width = frames.widths[far_end(four[:, 2])] + 0.5
+    bend, jump, change = np.minimum(misfits, 3).T
+    return {
+        "lone": lone,
+        "lone_outward": np.where(lone, outward[:, 2], 0),
+        "lone_with_flow": np.where(lone, cosine * (outward[:, 0] - outward[:, 1]), 0),
+        "lone_with_taper": np.where(lone, cosine * np.log(widths[:, 0] / widths[:, 1]), 0),
+        "lone_widening": np.where(lone, np.log(far_width / thin), 0),
+        "wide_radial": np.abs(outward[:, 0] - outward[:, 1]),
+        "thin_radial": np.abs(outward[:, 2] - outward[:, 3]),
+        "wide_bend": bend[0],
+        "wide_jump": jump[0],
+        "wide_width_change": change[0],
+        "thin_bend": bend[1],
+        "thin_jump": jump[1],
+        "thin_width_change": change[1],
+        "width_ratio": np.log(wide / thin),
+        "sine": sine,
+        "cosine": np.where(bridged, cosine, np.abs(cosine)),
+        "opposite_sides": np.tanh(-8 * sideways[:, 0] * sideways[:, 1]),
+        "overlap": np.log1p(overlap),
+        "overlap_across": np.minimum(overlap * sine, 3),
+        "swelling": np.where(bridged, np.log((frames.widths[source_end(bridges)] + 0.5) / wide), 0),
+        "further_ends": np.count_nonzero(ends[:, 4:] >= 0, axis=1),
+        "thin_tips": np.count_nonzero(tips[:, 2:], axis=1),
+        "wide_extent": np.minimum(extents[:, 0], extents[:, 1]),
+        "thin_extent": np.minimum(extents[:, 2], extents[:, 3]),
+        "shortest_spur": np.where(tips, extents, 3).min(axis=1),
+    }
 
 
-@lean_kernel
-def _misfit(
-    coords: Floats, directions: Floats, widths: Floats, one: int, other: int
-) -> tuple[float, float, float]:
+@kernel
+def _misfit(frames: EndFrames, one: int, other: int) -> tuple[float, float, float]:
     """How badly two ends fit one vessel: its bend, its sideways jump, and its change of width."""
+    _, coords, directions, widths, _ = frames
     rise, run = directions[one, 0] - directions[other, 0], directions[one, 1] - directions[other, 1]
     norm = math.sqrt(rise * rise + run * run) + 1e-9
     down, across = coords[one, 0] - coords[other, 0], coords[one, 1] - coords[other, 1]
@@ -137,59 +138,54 @@ def _misfit(
 
 @kernel
 def _pair_ends(
-    nodes: Ints,
-    bridges: Ints,
-    node_ends: Ints,
-    node_starts: Ints,
-    coords: Floats,
-    directions: Floats,
-    widths: Floats,
-    ends: Ints,
-    sides: Ints,
-    misfits: Floats,
-) -> None:
+    nodes: Ints, bridges: Ints, node_ends: Ints, starts: Ints, frames: EndFrames
+) -> tuple[Ints, Ints, Floats]:
+    """The `ends` and `sides` of `Candidates`, and the `_misfit` of each one's two vessels."""
+    ends, sides = np.full((len(nodes), MAX_ENDS), -1), np.full((len(nodes), MAX_ENDS), -1)
     found, homes = np.empty(MAX_ENDS, np.int64), np.empty(MAX_ENDS, np.int64)
-    costs = np.empty((MAX_ENDS, MAX_ENDS))
-    for place in range(len(nodes)):
+    misfits, costs = np.zeros((len(nodes), 2, 3)), np.empty((MAX_ENDS, MAX_ENDS))
+    for place, bridge in enumerate(bridges):
         count = 0
-        for home in range(2 if bridges[place] >= 0 else 1):
-            for index in range(
-                node_starts[nodes[place, home]], node_starts[nodes[place, home] + 1]
-            ):
-                if node_ends[index] // 2 != bridges[place]:
-                    found[count], homes[count] = node_ends[index], home
+        for home in range(2 if bridge >= 0 else 1):
+            for end in node_ends[starts[nodes[place, home]] : starts[nodes[place, home] + 1]]:
+                if segment_of(end) != bridge:
+                    found[count], homes[count] = end, home
                     count += 1
         for i in range(count):
-            for j in range(count):
-                bend, jump, change = _misfit(coords, directions, widths, found[i], found[j])
+            for j in range(i + 1 if count <= 4 else 0, count):  # further ends need every pair
+                bend, jump, change = _misfit(frames, found[i], found[j])
                 costs[i, j] = bend + jump + change
-        # The cheapest two pairs, both running over the bridge if there is one.
-        lowest, a, b, c, d = 1e9, 0, 1, 2, 3
-        for i in range(count * count):
-            p, q = i // count, i % count
-            if p >= q or (bridges[place] >= 0 and homes[p] == homes[q]):
-                continue
-            if count == 3 and costs[p, q] < lowest:
-                lowest, a, b, c, d = costs[p, q], p, q, 3 - p - q, 3 - p - q
-            for j in range(i):
-                r, s = j // count, j % count
-                if r >= s or (bridges[place] >= 0 and homes[r] == homes[s]):
-                    continue
-                if p not in (r, s) and q not in (r, s) and costs[p, q] + costs[r, s] < lowest:
-                    lowest, a, b, c, d = costs[p, q] + costs[r, s], p, q, r, s
+        a, b, c, d = _cheapest_pairs(costs, homes, count, bridge >= 0)
+        widths = frames.widths
         if c != d and widths[found[a]] + widths[found[b]] < widths[found[c]] + widths[found[d]]:
             a, b, c, d = c, d, a, b
-        slot = 0
-        for i in (a, b, c, d):
-            ends[place, slot], sides[place, slot] = found[i], slot // 2
-            slot += 1
+        for slot, i in enumerate((a, b, c, d)):
+            ends[place, slot], sides[place, slot] = found[i], 0 if slot < 2 else 1
+        slot = 4
         for i in range(count):
             if i not in (a, b, c, d):
-                ends[place, slot] = found[i]
-                sides[place, slot] = min(costs[i, c], costs[i, d]) < min(costs[i, a], costs[i, b])
+                second = min(costs[i, c], costs[i, d]) < min(costs[i, a], costs[i, b])
+                ends[place, slot], sides[place, slot] = found[i], 1 if second else 0
                 slot += 1
-        for side in range(2 - (c == d)):
-            one, other = ends[place, 2 * side], ends[place, 2 * side + 1]
-            bend, jump, change = _misfit(coords, directions, widths, one, other)
-            misfits[place, side, 0], misfits[place, side, 1] = bend, jump
-            misfits[place, side, 2] = change
+        for side in range(1 if c == d else 2):
+            misfit = _misfit(frames, ends[place, 2 * side], ends[place, 2 * side + 1])
+            misfits[place, side, 0], misfits[place, side, 1], misfits[place, side, 2] = misfit
+    return ends, sides, misfits
+
+
+@kernel
+def _cheapest_pairs(costs: Floats, homes: Ints, count: int, bridged: bool) -> tuple[int, ...]:
+    """Two pairs of ends, both running over the bridge if there is one. A third end stands twice."""
+    lowest, pairs = 1e9, (0, 1, 2, 3)
+    for p in range(count):
+        for q in range(p + 1, count):
+            if bridged and homes[p] == homes[q]:
+                continue
+            if count == 3 and costs[p, q] < lowest:
+                lowest, pairs = costs[p, q], (p, q, 3 - p - q, 3 - p - q)
+            for r in range(p):
+                for s in range(r + 1, count):
+                    usable = s not in (p, q) and not (bridged and homes[r] == homes[s])
+                    if usable and costs[p, q] + costs[r, s] < lowest:
+                        lowest, pairs = costs[p, q] + costs[r, s], (p, q, r, s)
+    return pairs

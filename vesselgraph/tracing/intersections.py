@@ -8,10 +8,10 @@ from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.codes import CROSSING
 from vesselgraph.graph.editing import split_segments
 from vesselgraph.graph.ends import end_frames
+from vesselgraph.graph.grid import Grid, points_near
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.polylines import spans
-from vesselgraph.kernel import lean_kernel
-from vesselgraph.tracing.grid import Grid, cell_range
+from vesselgraph.kernel import kernel
 
 
 def insert_crossings(graph: VesselGraph) -> VesselGraph:
@@ -23,20 +23,11 @@ def insert_crossings(graph: VesselGraph) -> VesselGraph:
     suspects = _suspects(graph)
     if not suspects.any():
         return graph
-    hits = np.empty((graph.n_points, 5))
-    count = _find_hits(
-        *Grid.of(graph),
-        graph.point_coords,
-        graph.point_segments,
-        graph.segment_nodes,
-        graph.point_measured,
-        suspects,
-        graph.point_steps.max(initial=0),
-        hits,
-    )
-    if not count:
+    grid, longest_step = Grid.of(graph.point_coords, graph.shape), graph.point_steps.max()
+    lines = graph.point_coords, graph.point_segments, graph.segment_nodes, graph.point_measured
+    hits = _find_hits(grid, *lines, suspects, longest_step)
+    if not len(hits):
         return graph
-    hits = hits[:count]
     steps = np.sort(hits[:, :2].astype(np.int64), axis=1)
     chosen = _one_per_overlap(graph, steps)
     steps, coords, sines = steps[chosen], hits[chosen, 2:4], hits[chosen, 4:]
@@ -47,7 +38,7 @@ def insert_crossings(graph: VesselGraph) -> VesselGraph:
     ]
     segments = graph.point_segments[steps]
     first, last = graph.offsets[segments] + 1, graph.offsets[segments + 1] - 2
-    points = np.clip(steps + (offsets[1] < offsets[0]), first, last)
+    points = np.clip(np.where(offsets[1] < offsets[0], steps + 1, steps), first, last)
     fresh = np.zeros(points.size, bool)
     fresh[np.unique(points, return_index=True)[1]] = True
     usable = (fresh.reshape(-1, 2) & (first <= last)).all(axis=1)
@@ -87,21 +78,18 @@ def _one_per_overlap(graph: VesselGraph, steps: Ints) -> Ints:
     return chosen
 
 
-@lean_kernel
+@kernel
 def _find_hits(
-    heads: Ints,
-    following: Ints,
-    size: float,
+    grid: Grid,
     coords: Floats,
     segments: Ints,
     segment_nodes: Ints,
     measured: Bools,
     suspects: Bools,
     longest_step: float,
-    hits: Floats,
-) -> int:
-    """Fill `hits` with: the two steps' first points, row, col, and the sine of their angle."""
-    count, last = 0, len(coords) - 1
+) -> Floats:
+    """A row for each two steps that cut each other: their first points, row, col, and sine."""
+    hits, count, last = np.empty((len(coords), 5)), 0, len(coords) - 1
     for point in range(last):
         own = segments[point]
         if not suspects[point] or segments[point + 1] != own:
@@ -109,38 +97,28 @@ def _find_hits(
         row, col = coords[point, 0], coords[point, 1]
         rise, run = coords[point + 1, 0] - row, coords[point + 1, 1] - col
         reach = longest_step + max(abs(rise), abs(run)) / 2
-        top, bottom = cell_range(row + rise / 2, reach, size, heads.shape[0])
-        left, right = cell_range(col + run / 2, reach, size, heads.shape[1])
-        for i in range(top, bottom):
-            for j in range(left, right):
-                upcoming = heads[i, j]
-                while upcoming >= 0:
-                    other, upcoming = upcoming, following[upcoming]
-                    theirs = segments[other]
-                    if theirs == own or other == last or segments[other + 1] != theirs:
-                        continue
-                    if suspects[other] and other < point:
-                        continue
-                    down = coords[other + 1, 0] - coords[other, 0]
-                    across = coords[other + 1, 1] - coords[other, 1]
-                    # The odd shift keeps symmetric drawings from meeting exactly at a vertex.
-                    gap_row = coords[other, 0] - row + 1.3e-7
-                    gap_col = coords[other, 1] - col + 0.7e-7
-                    area = rise * across - run * down
-                    along = (gap_row * across - gap_col * down) / area
-                    if not (0 <= along < 1 and 0 <= (gap_row * run - gap_col * rise) / area < 1):
-                        continue
-                    neighbours = False
-                    for side in range(4):
-                        neighbours |= (
-                            segment_nodes[own, side // 2] == segment_nodes[theirs, side % 2]
-                        )
-                    in_junction = not (measured[point] and measured[other])
-                    if (neighbours and in_junction) or count == len(hits):
-                        continue
-                    lengths = math.sqrt((rise * rise + run * run) * (down * down + across * across))
-                    hits[count, 0], hits[count, 1] = point, other
-                    hits[count, 2], hits[count, 3] = row + along * rise, col + along * run
-                    hits[count, 4] = min(abs(area) / lengths, 1.0)
-                    count += 1
-    return count
+        for other in points_near(grid, row + rise / 2, col + run / 2, reach):
+            theirs = segments[other]
+            if theirs == own or other == last or segments[other + 1] != theirs:
+                continue
+            if suspects[other] and other < point:
+                continue
+            down = coords[other + 1, 0] - coords[other, 0]
+            across = coords[other + 1, 1] - coords[other, 1]
+            # The odd shift keeps symmetric drawings from meeting exactly at a vertex.
+            gap_row, gap_col = coords[other, 0] - row + 1.3e-7, coords[other, 1] - col + 0.7e-7
+            area = rise * across - run * down
+            along = (gap_row * across - gap_col * down) / area
+            if not (0 <= along < 1 and 0 <= (gap_row * run - gap_col * rise) / area < 1):
+                continue
+            nodes = segment_nodes[theirs, 0], segment_nodes[theirs, 1]
+            neighbours = segment_nodes[own, 0] in nodes or segment_nodes[own, 1] in nodes
+            in_junction = not (measured[point] and measured[other])
+            if (neighbours and in_junction) or count == len(hits):
+                continue
+            lengths = math.sqrt((rise * rise + run * run) * (down * down + across * across))
+            hits[count, 0], hits[count, 1] = point, other
+            hits[count, 2], hits[count, 3] = row + along * rise, col + along * run
+            hits[count, 4] = min(abs(area) / lengths, 1.0)
+            count += 1
+    return hits[:count]

@@ -7,6 +7,7 @@ from vesselgraph.graph.codes import ARTERY, UNKNOWN, VEIN
 from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.editing import concatenate, dissolve_nodes, select_segments
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import point_normals
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.pose import Pose
 from vesselgraph.tracing.continuations import find_continuations
@@ -59,7 +60,7 @@ def trace_maps(
         graph = _without_rim(graph)
     graph = _without_specks(graph, shortest_px)
     if not planar:
-        graph = bridge_gaps(graph, reach_widths=reach_widths * repair)
+        graph = bridge_gaps(graph, reach_widths=reach_widths if repair else 0.0)
     graph = find_continuations(graph, planar=planar)
     if (pruned := _without_specks(graph, shortest_px)) is not graph:
         graph = find_continuations(pruned, planar=True)
@@ -78,7 +79,7 @@ def _without_rim(graph: VesselGraph) -> VesselGraph:
     if (field := graph.scene.field) is None or field.estimated:
         return graph
     around = RIM_SHARE * field.diameter_px * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
-    on_rim = field.contains(graph.point_coords + around[:, None]).sum(axis=0) < len(around)
+    on_rim = ~field.contains(graph.point_coords + around[:, None]).all(axis=0)
     return dissolve_nodes(select_segments(graph, graph.mean_by_segment(on_rim) < 0.7))
 
 
@@ -127,8 +128,7 @@ def _trace_unclassed(vessels: Bools, classed: Bools) -> VesselGraph:
     layer = trace_layer(thin(vessels | classed) & own, Levels.of(own), fill_pinholes=True)
     if not layer.n_segments:
         return layer
-    across = np.gradient(layer.point_coords, axis=0)[:, ::-1] * (1, -1)
-    across *= ((layer.point_widths / 2 + 1) / (np.hypot(*across.T) + 1e-9))[:, None]
+    across = point_normals(layer, span=1) * (layer.point_widths[:, None] / 2 + 1)
     flanks = Levels.of(classed).at(layer.point_coords + np.stack((across, -across)))
     hemmed_in = layer.mean_by_segment(flanks.mean(axis=0)) > 0.7
     measured = layer.sum_by_segment(layer.point_measured) > 0
@@ -138,7 +138,7 @@ def _trace_unclassed(vessels: Bools, classed: Bools) -> VesselGraph:
 
 def _with_confidence(graph: VesselGraph, artery: Array | None, vein: Array | None) -> VesselGraph:
     """Masks are taken at their word. Probabilities give the class's mean share along a segment."""
-    confidence = (graph.segment_labels != UNKNOWN).astype(float)
+    confidence = np.where(graph.segment_labels == UNKNOWN, 0.0, 1.0)
     if artery is None or vein is None or artery.dtype == bool:
         return graph.replace(segment_confidence=confidence)
     on_artery, on_vein = (values_at(plane, graph.point_coords) for plane in (artery, vein))

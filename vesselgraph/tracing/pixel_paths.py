@@ -4,7 +4,7 @@ import numpy as np
 
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.kernel import kernel
 from vesselgraph.tracing.sampling import Levels, inscribed_radius
 from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_code
 
@@ -31,6 +31,8 @@ def _links() -> Array:
 _LINKS = _links()
 _DEGREE = NEIGHBOUR_BITS.sum(axis=0)
 _FIRST = NEIGHBOUR_BITS.argmax(axis=0)
+_BACK = 1 << np.roll(np.arange(8), 4)  # by the way that a step took, the bit of the link back
+_NODE, _LONE = 2, 3  # marks in the frame, where other pixels of the skeleton are 1
 
 
 def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> tuple[Floats, Ints]:
@@ -47,22 +49,22 @@ def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> t
         )
     if prune:
         margin = max(SPUR_MEAN_WIDTHS * skeleton.mean_width, SPUR_PX)
-        _prune(frame, links, pixels[degrees == 1], skeleton.steps, margin, *vessels)
+        _prune(frame, links, pixels[degrees == 1], skeleton.steps, margin, vessels)
     coords = np.empty((len(pixels) + 6 * nodes + 3 * len(pixels) // 4, 2))
     offsets = np.zeros(2 * nodes + len(pixels) // 4 + 1, np.int64)
     count = _walk(frame, links, pixels, skeleton.steps, coords, offsets)
     return coords[: offsets[count]], offsets[: count + 1]
 
 
-@lean_kernel
+@kernel
 def _link(frame: Array, pixels: Ints, stride: int, allowed: Array, links: Array) -> None:
     for pixel in pixels:
         links[pixel] = allowed[neighbour_code(frame, pixel, stride)]
 
 
-@lean_kernel
+@kernel
 def _prune(
-    frame: Array, links: Array, tips: Ints, steps: Ints, margin: float, values: Array, half: float
+    frame: Array, links: Array, tips: Ints, steps: Ints, margin: float, vessels: Levels
 ) -> None:
     """Erase spurs, shortest first. Once one goes, its sibling is part of a longer path."""
     stride = steps[6]
@@ -73,12 +75,12 @@ def _prune(
             while _DEGREE[onward] == 1:
                 way = _FIRST[onward]
                 pixel += steps[way]
-                onward = links[pixel] & ~(1 << (way ^ 4))
-                length += 1 + 0.414 * (way % 2)
+                onward = links[pixel] & ~_BACK[way]
+                length += 1 + (0.414 if way % 2 else 0.0)  # odd ways are diagonal
             if onward == 0:
                 continue
-            radius = inscribed_radius(values, half, pixel // stride - 1, pixel % stride)
-            length += inscribed_radius(values, half, tip // stride - 1, tip % stride) - 0.5
+            radius = inscribed_radius(vessels, pixel // stride - 1, pixel % stride)
+            length += inscribed_radius(vessels, tip // stride - 1, tip % stride) - 0.5
             needed = radius * (1 + SPUR_RADII) + margin
             # The first round only lists the suspects.
             if share != 1.0 and length < share * needed:
@@ -86,14 +88,14 @@ def _prune(
                     way = _FIRST[links[tip]]
                     frame[tip] = links[tip] = 0
                     tip += steps[way]
-                    links[tip] &= ~(1 << (way ^ 4))
+                    links[tip] &= ~_BACK[way]
             elif length < needed:
                 tips[suspects] = tip
                 suspects += 1
         tips = tips[:suspects]
 
 
-@lean_kernel
+@kernel
 def _walk(
     frame: Array, links: Array, pixels: Ints, steps: Ints, coords: Floats, offsets: Ints
 ) -> int:
@@ -101,32 +103,33 @@ def _walk(
     stride = steps[6]
     for pixel in pixels:
         if frame[pixel] and _DEGREE[links[pixel]] != 2:
-            frame[pixel] = 2 if links[pixel] else 3
+            frame[pixel] = _NODE if links[pixel] else _LONE
     paths = point = 0
-    for rings in range(2):
+    for rings in (False, True):
         for start in pixels:
-            if frame[start] < 2 - rings:
+            if frame[start] < (1 if rings else _NODE):
                 continue
-            while links[start] or frame[start] == 3:
-                lone, frame[start], pixel = frame[start] == 3, 2, start
+            while links[start] or frame[start] == _LONE:
+                lone, frame[start], pixel = frame[start] == _LONE, _NODE, start
+                spread = 0.25 if lone else 0.0  # a lone pixel becomes a short line
                 row, col = start // stride - 1, start % stride
-                coords[point, 0], coords[point, 1] = row, col - 0.25 * lone
+                coords[point, 0], coords[point, 1] = row, col - spread
                 while not lone:
                     way = _FIRST[links[pixel]]
                     links[pixel] &= ~(1 << way)
                     pixel += steps[way]
-                    links[pixel] &= ~(1 << (way ^ 4))
+                    links[pixel] &= ~_BACK[way]
                     rise = (steps[way] + 1) // stride
                     row, col = row + rise, col + steps[way] - rise * stride
-                    if frame[pixel] == 2:
+                    if frame[pixel] == _NODE:
                         break
                     point += 1
                     coords[point, 0], coords[point, 1] = row, col
                 if point == offsets[paths]:
                     point += 1
                     coords[point, 0] = (coords[point - 1, 0] + row) / 2
-                    coords[point, 1] = (coords[point - 1, 1] + col + 0.25 * lone) / 2
-                coords[point + 1, 0], coords[point + 1, 1] = row, col + 0.25 * lone
+                    coords[point, 1] = (coords[point - 1, 1] + col + spread) / 2
+                coords[point + 1, 0], coords[point + 1, 1] = row, col + spread
                 point, paths = point + 2, paths + 1
                 offsets[paths] = point
     return paths

@@ -1,7 +1,6 @@
 """Gaps at bifurcations and crossings, closed with B-splines."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,27 +8,26 @@ from vesselgraph.arrays import Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.editing import dissolve_nodes, drop_unused_nodes, split_segments
-from vesselgraph.graph.ends import EndFrames, end_frames
+from vesselgraph.graph.ends import end_frames
+from vesselgraph.graph.grid import Grid, points_near
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.graph.numbering import (
+    segment_of,
+    source_end,
+    target_end,
+)
+from vesselgraph.kernel import kernel
 from vesselgraph.tracing.continuations import find_continuations
-from vesselgraph.tracing.grid import Grid, cell_range
 from vesselgraph.tracing.splines import redraw_ends
 
 REACH_WIDTHS = 1.5
 TOUCH_PX = 1.0  # a gap this small is the rounding of two edges that touch
 # The least cosine between a tip's heading and the way to what it joins.
 FACING_TIP, FACING_SIDE = 0.8, 0.7
-
-
-class Gaps(NamedTuple):
-    """Possible bridges, each from a free end to another one or to the side of a segment."""
-
-    ends: Ints
-    points: Ints  # the point reached
-    partners: Ints  # the free end at that point, or -1 for a side
-    open_px: Floats  # the length of the bridge that lies in no vessel
-    costs: Floats
+# A bridge costs its length, and up to this many times more for turning aside.
+TURN_TO_TIP, TURN_TO_SIDE = 8, 4
+SIDE_COST = 1e6  # a facing tip always goes before a side
+LEAST_SINE = 0.25  # at a flatter angle, a tip runs beside a vessel and not into it
 
 
 def repair_junctions(
@@ -57,43 +55,24 @@ def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> 
     reach = reach_widths * (frames.widths + 0.5)
     if not reach_widths:
         reach = np.where(np.repeat(graph.segment_labels, 2) == UNKNOWN, TOUCH_PX, -np.inf)
-    gaps = find_gaps(graph, frames, reach, graph.segment_labels)
-    return close_gaps(graph, gaps, np.argsort(gaps.costs, kind="stable"), degree=degree)
-
-
-def find_gaps(graph: VesselGraph, frames: EndFrames, reach: Floats, labels: Ints) -> Gaps:
-    """For each free end, the best facing end and the best side within its `reach` of open gap."""
-    free = graph.node_degrees[graph.end_nodes] == 1
-    tips = np.flatnonzero(free)
+    free = np.flatnonzero(graph.node_degrees[graph.end_nodes] == 1)
     point_tips = np.full(graph.n_points, -1)
-    point_tips[graph.end_points[free]] = np.flatnonzero(free)
-    found = np.full((len(tips), 2, 3), np.inf)
-    _search(
-        *Grid.of(graph),
-        graph.point_coords,
-        graph.point_widths,
-        graph.point_segments,
-        graph.end_points,
-        np.array(labels),
-        point_tips,
-        frames.directions,
-        tips,
-        reach,
-        float(graph.point_widths.max(initial=0)),
-        found,
-    )
-    rows, sides = np.nonzero(np.isfinite(found[..., 0]))
-    costs, points, open_px = found[rows, sides].T
-    points = points.astype(np.int64)
-    return Gaps(tips[rows], points, point_tips[points], open_px, costs)
-
-
-def close_gaps(graph: VesselGraph, gaps: Gaps, order: Ints, *, degree: int = 3) -> VesselGraph:
-    """Bridge the gaps listed in `order`, skipping any whose end an earlier one has used."""
-    taken = _first_come(graph, gaps, order)
+    point_tips[graph.end_points[free]] = free
+    lines = graph.point_coords, graph.point_widths, graph.point_segments, graph.end_points
+    grid, tips = Grid.of(graph.point_coords, graph.shape), (free, point_tips)
+    costs, targets = _search(grid, lines, graph.segment_labels, tips, frames.directions, reach)
+    order = np.argsort(costs, axis=None, kind="stable")[: np.isfinite(costs).sum()]
+    ends, points = free.repeat(2)[order], targets.ravel()[order]
+    taken = _first_come(ends, point_tips[points], graph.point_segments[points])
     if not len(taken):
         return graph
-    ends, points, partners = gaps.ends[taken], gaps.points[taken], gaps.partners[taken]
+    return _bridge(graph, ends[taken], points[taken], point_tips[points[taken]], degree)
+
+
+def _bridge(
+    graph: VesselGraph, ends: Ints, points: Ints, partners: Ints, degree: int
+) -> VesselGraph:
+    """Join free `ends` to `points`. `partners` are the free ends there, or -1 on a side."""
     end_nodes, to_tip = graph.end_nodes.copy(), partners >= 0
     end_nodes[ends[to_tip]] = graph.end_nodes[partners[to_tip]]
 
@@ -118,15 +97,14 @@ def close_gaps(graph: VesselGraph, gaps: Gaps, order: Ints, *, degree: int = 3) 
     return dissolve_nodes(drop_unused_nodes(bridged))
 
 
-def _first_come(graph: VesselGraph, gaps: Gaps, order: Ints) -> Ints:
+def _first_come(ends: Ints, partners: Ints, segments: Ints) -> Ints:
+    """Which bridges to build, skipping any whose end an earlier one has used."""
     used: set[int] = set()
     links: set[frozenset[int]] = set()
     taken = []
-    rows = np.column_stack((order, gaps.ends[order], gaps.partners[order]))
-    targets = graph.point_segments[gaps.points[order]]
-    for (gap, end, partner), target in zip(rows.tolist(), targets.tolist(), strict=True):
+    for gap, (end, partner, target) in enumerate(np.array((ends, partners, segments)).T.tolist()):
         # Two segments are linked once: a second bridge would close a false loop.
-        link = frozenset((end // 2, target))
+        link = frozenset((segment_of(end), target))
         if end not in used and partner not in used and link not in links:
             used.update((end, partner) if partner >= 0 else (end,))
             links.add(link)
@@ -134,76 +112,63 @@ def _first_come(graph: VesselGraph, gaps: Gaps, order: Ints) -> Ints:
     return np.array(taken, np.int64)
 
 
-@lean_kernel
+@kernel
 def _search(
-    heads: Ints,
-    following: Ints,
-    size: float,
-    coords: Floats,
-    widths: Floats,
-    segments: Ints,
-    end_points: Ints,
+    grid: Grid,
+    lines: tuple[Floats, Floats, Ints, Ints],
     labels: Ints,
-    point_tips: Ints,
+    tips: tuple[Ints, Ints],
     directions: Floats,
-    tips: Ints,
     reaches: Floats,
-    widest: float,
-    found: Floats,
-) -> None:
-    """Fill `found[tip, side]` with cost, point and open length; side 0 is a tip, 1 a flank."""
-    for index in range(len(tips)):
-        end = tips[index]
-        own, tip, reach = end // 2, end_points[end], reaches[end]
+) -> tuple[Floats, Ints]:
+    """For each free end, the cost and the point of its best bridge to a tip, and to a side.
+
+    `tips` holds the free ends, and for each point the free end there or -1.
+    """
+    (coords, widths, segments, end_points), (free, point_tips) = lines, tips
+    costs, targets = np.full((len(free), 2), np.inf), np.empty((len(free), 2), np.int64)
+    widest = widths.max() if len(free) else 0.0
+    for index, end in enumerate(free):
+        own, tip, reach = segment_of(end), end_points[end], reaches[end]
         row, col, radius = coords[tip, 0], coords[tip, 1], widths[tip] / 2
         rise, run = -directions[end, 0], -directions[end, 1]
         span = (max(reach, TOUCH_PX) + 2 * radius + 1.5 * widest) / 2
-        top, bottom = cell_range(row + span * rise, 1.5 * span, size, heads.shape[0])
-        left, right = cell_range(col + span * run, 1.5 * span, size, heads.shape[1])
-        # The first sweep finds the flanks, and how much vessel lies across the way.
-        covered = 0.0
-        for side in range(1, -1, -1):
-            for i in range(top, bottom):
-                for j in range(left, right):
-                    upcoming = heads[i, j]
-                    while upcoming >= 0:
-                        point, upcoming = upcoming, following[upcoming]
-                        theirs, partner = segments[point], point_tips[point]
-                        if theirs == own or (partner < 0) != side:
-                            continue
-                        down, across = coords[point, 0] - row, coords[point, 1] - col
-                        distance = math.sqrt(down * down + across * across) + 1e-9
-                        # Near a tip, a pixel of play matters more than the angle.
-                        play = radius / 2 + 0.5
-                        facing = (down * rise + across * run + play) / (distance + play)
-                        gap = distance - radius - widths[point] / 2
-                        if side:
-                            if facing < FACING_SIDE or gap > max(reach, TOUCH_PX):
-                                continue
-                            down = coords[point + 1 - (point == end_points[2 * theirs + 1]), 0]
-                            across = coords[point + 1 - (point == end_points[2 * theirs + 1]), 1]
-                            down, across = down - coords[point, 0], across - coords[point, 1]
-                            sine = abs(rise * across - run * down) / (
-                                math.sqrt(down * down + across * across) + 1e-9
-                            )
-                            if sine > 0.25:
-                                covered = max(covered, widths[point] / max(sine, 0.4))
-                            alike = labels[own] in (labels[theirs], UNKNOWN)
-                            joinable = gap <= (reach if alike else TOUCH_PX)
-                            interior = end_points[2 * theirs] < point < end_points[2 * theirs + 1]
-                            if not (joinable and interior and sine > 0.25):
-                                continue
-                            cost = 1e6 + distance * (1 + 4 * (1 - facing))
-                        else:
-                            onward = down * directions[partner, 0] + across * directions[partner, 1]
-                            facing = min(facing, (onward + play) / (distance + play))
-                            straight = rise * directions[partner, 0] + run * directions[partner, 1]
-                            gap = max(gap - covered, min(gap, 0.0))
-                            if min(facing, straight + 0.2) < FACING_TIP or gap > reach:
-                                continue
-                            if labels[own] != labels[theirs]:
-                                continue
-                            cost = distance * (1 + 8 * (1 - facing))
-                        if cost < found[index, side, 0]:
-                            found[index, side, 0], found[index, side, 1] = cost, point
-                            found[index, side, 2] = gap
+        near = points_near(grid, row + span * rise, col + span * run, 1.5 * span)
+        play = radius / 2 + 0.5  # near a tip, a pixel of it matters more than the angle
+        covered = 0.0  # how much vessel lies across the way, which the sides tell
+        for column, to_side in ((1, True), (0, False)):
+            for point in near:
+                theirs, partner = segments[point], point_tips[point]
+                if theirs == own or (partner < 0) != to_side:
+                    continue
+                down, across = coords[point, 0] - row, coords[point, 1] - col
+                distance = math.sqrt(down * down + across * across) + 1e-9
+                facing = (down * rise + across * run + play) / (distance + play)
+                gap = distance - radius - widths[point] / 2
+                if to_side:
+                    if facing < FACING_SIDE or gap > max(reach, TOUCH_PX):
+                        continue
+                    first, last = end_points[source_end(theirs)], end_points[target_end(theirs)]
+                    down = coords[min(point + 1, last), 0] - coords[point, 0]
+                    across = coords[min(point + 1, last), 1] - coords[point, 1]
+                    step = math.sqrt(down * down + across * across) + 1e-9
+                    sine = abs(rise * across - run * down) / step
+                    if sine <= LEAST_SINE:
+                        continue
+                    covered = max(covered, widths[point] / max(sine, 0.4))
+                    alike = labels[own] in (labels[theirs], UNKNOWN)
+                    if gap > (reach if alike else TOUCH_PX) or not first < point < last:
+                        continue
+                    cost = SIDE_COST + distance * (1 + TURN_TO_SIDE * (1 - facing))
+                else:
+                    onward = down * directions[partner, 0] + across * directions[partner, 1]
+                    facing = min(facing, (onward + play) / (distance + play))
+                    straight = rise * directions[partner, 0] + run * directions[partner, 1]
+                    gap = max(gap - covered, min(gap, 0.0))
+                    alike = labels[own] == labels[theirs]
+                    if min(facing, straight + 0.2) < FACING_TIP or gap > reach or not alike:
+                        continue
+                    cost = distance * (1 + TURN_TO_TIP * (1 - facing))
+                if cost < costs[index, column]:
+                    costs[index, column], targets[index, column] = cost, point
+    return costs, targets

@@ -51,20 +51,13 @@ def sample(values: Array, row: float, col: float) -> float:
 
 @lean_kernel
 def edge_distance(
-    values: Array,
-    half: float,
-    row: float,
-    col: float,
-    rise: float,
-    run: float,
-    near: float,
-    far: float,
+    vessels: Levels, row: float, col: float, rise: float, run: float, near: float, far: float
 ) -> float:
     """How far a ray runs inside the vessel, searched from `near` to `far`.
 
     The distance is negative where the ray found no edge, or met the frame first.
     """
-    distance = near
+    (values, half), distance = vessels, near
     inner = sample(values, row + distance * rise, col + distance * run)
     if inner <= half:
         distance, inner = 0.0, sample(values, row, col)
@@ -84,8 +77,9 @@ def edge_distance(
 
 
 @lean_kernel
-def inscribed_radius(values: Array, half: float, row: int, col: int) -> float:
+def inscribed_radius(vessels: Levels, row: int, col: int) -> float:
     """The radius of the largest disc around a pixel that stays inside the vessel and the frame."""
+    values, half = vessels
     height, width = values.shape
     nearest = (min(row, col, height - 1 - row, width - 1 - col) + 1) ** 2
     ring = 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.arrays import Bools, Floats
 from vesselgraph.graph.editing import contract_segments, dissolve_nodes, select_segments
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.scene import Scene
@@ -29,25 +29,19 @@ def trace_layer(
     _, first, nodes = np.unique(
         tips[:, 0] * (lines.shape[1] + 1) + tips[:, 1], return_index=True, return_inverse=True
     )
-    graph = VesselGraph.from_paths(
-        Scene((lines.shape[0], lines.shape[1])),
-        tips[first],
-        nodes.reshape(-1, 2),
-        offsets,
-        coords,
-        np.ones(len(coords)),
-    )
-    radii = _radii(*vessels, graph.node_coords)
+    scene, widths = Scene((lines.shape[0], lines.shape[1])), np.ones(len(coords))
+    nodes = nodes.reshape(-1, 2)
+    graph = VesselGraph.from_paths(scene, tips[first], nodes, offsets, coords, widths)
+    radii = _radii(vessels, graph.node_coords)
     if prune:
         source, target = graph.segment_nodes.T
         between_forks = np.minimum(graph.node_degrees[source], graph.node_degrees[target]) >= 3
         short = graph.segment_lengths <= MERGE_RADII * np.maximum(radii[source], radii[target]) + 1
         graph = contract_segments(graph, between_forks & short)
-        radii = _radii(*vessels, graph.node_coords)
+        radii = _radii(vessels, graph.node_coords)
     if fill_pinholes and (pinholes := _pinholes(graph, radii)).any():
-        graph = select_segments(graph, ~pinholes)
-        graph = dissolve_nodes(graph)
-        radii = _radii(*vessels, graph.node_coords)
+        graph = dissolve_nodes(select_segments(graph, ~pinholes))
+        radii = _radii(vessels, graph.node_coords)
     return refine_centrelines(graph, vessels, radii)
 
 
@@ -59,15 +53,14 @@ def _pinholes(graph: VesselGraph, radii: Floats) -> Bools:
     order = np.lexsort((lengths, target, source))
     repeats = np.zeros(graph.n_segments, bool)
     repeats[order[1:]] = np.diff((source * graph.n_nodes + target)[order]) == 0
-    loops = (source == target) & (graph.node_degrees[source] > 2)
-    pinholes: Bools = (repeats | loops) & tight & (graph.node_degrees[source] > 2)
+    pinholes: Bools = (repeats | (source == target)) & tight & (graph.node_degrees[source] > 2)
     return pinholes
 
 
 @kernel
-def _radii(values: Array, half: float, coords: Floats) -> Floats:
+def _radii(vessels: Levels, coords: Floats) -> Floats:
     radii = np.empty(len(coords))
     for node in range(len(coords)):
         row, col = int(coords[node, 0] + 0.5), int(coords[node, 1] + 0.5)
-        radii[node] = inscribed_radius(values, half, row, col)
+        radii[node] = inscribed_radius(vessels, row, col)
     return radii

@@ -9,7 +9,9 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import neighbours
 from vesselgraph.imaging.creases import canny_edges
+from vesselgraph.imaging.sections import sample_across
 from vesselgraph.kernel import kernel
 
 _STEP_PX = 0.5
@@ -67,44 +69,6 @@ def fit_snakes(
     return graph.replace(point_widths=edges.sum(axis=1)).with_data(points={"edges_px": edges})
 
 
-def neighbours(graph: VesselGraph, reach: int) -> Ints:
-    """For each point, the points up to `reach` before and after it. A segment's end repeats."""
-    return _along(graph, np.arange(-reach, reach + 1))
-
-
-def _along(graph: VesselGraph, steps: Ints) -> Ints:
-    first, last = (np.repeat(graph.end_points[k::2], np.diff(graph.offsets)) for k in (0, 1))
-    reached: Ints = np.minimum(np.maximum(np.arange(graph.n_points) + steps[:, None], first), last)
-    return reached.T
-
-
-def point_normals(graph: VesselGraph) -> Floats:
-    """The unit normal at each point, from the points two before and two after it."""
-    before, after = graph.point_coords.take(_along(graph, np.array([-2, 2])).T, axis=0)
-    tangents = after - before
-    normals: Floats = tangents[:, ::-1] * (1, -1) / (np.hypot(*tangents.T)[:, None] + 1e-9)
-    return normals
-
-
-def sample_across(graph: VesselGraph, image: Array, distances: Array) -> Array:
-    """The image at signed `distances` along each point's normal; their first axis is the points."""
-    normals = point_normals(graph)
-    flat = distances.reshape(len(distances), math.prod(distances.shape[1:])).astype(np.float32)
-    rows, cols = (
-        centre[:, None] + normal[:, None] * flat
-        for centre, normal in zip(
-            graph.point_coords.T.astype(np.float32), normals.T.astype(np.float32), strict=True
-        )
-    )
-    values, sampled = image.astype(np.float32, copy=False), np.empty_like(rows)
-    for start in range(0, len(rows), 30_000):  # remap takes fewer than 2**15 rows
-        part = slice(start, start + 30_000)
-        sampled[part] = cv2.remap(
-            values, cols[part], rows[part], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
-    return np.reshape(sampled, (graph.n_points, *distances.shape[1:]))
-
-
 def _distance_to(coords: Array, shape: tuple[int, int]) -> Array:
     elsewhere = np.ones(shape, np.uint8)
     elsewhere[tuple(np.clip(np.rint(coords), 0, np.subtract(shape, 1)).astype(np.intp).T)] = 0
@@ -142,7 +106,7 @@ def _relax(energy: Array, offsets: Ints, elasticity: float, rigidity: float, edg
                             cost += rigidity * _STEP_PX * abs(move - earlier)
                             if cost < least:
                                 least, came_by[point, place, move] = cost, earlier
-                    least += energy[point, side, place] + stretch * (move != 1)
+                    least += energy[point, side, place] + (0.0 if move == 1 else stretch)
                     costs[point % 2, place, move] = least
         place, move = 0, 1
         for state in range(3 * count):

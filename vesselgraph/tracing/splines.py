@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.editing import resample
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.graph.numbering import (
+    side_of,
+)
+from vesselgraph.kernel import kernel
 
 
 def redraw_ends(
@@ -20,7 +23,7 @@ def redraw_ends(
     starts = graph.point_coords.take(anchors, axis=0)
     stops = graph.node_coords.take(graph.end_nodes, axis=0)
     gaps = np.hypot(*(stops - starts).T)
-    handles = gaps[:, None] / 3 * (degree == 3)
+    handles = gaps[:, None] / 3 if degree == 3 else 0.0
     second, third = starts + handles * leaving, stops - handles * arriving
     free_start = ~(handles * leaving).any(axis=1, keepdims=True)
     free_stop = ~(handles * arriving).any(axis=1, keepdims=True)
@@ -31,33 +34,27 @@ def redraw_ends(
     kept = anchors[1::2] - anchors[::2] + 1
     added[np.repeat(kept < 3, 2)] += 1  # every segment keeps an interior point
     offsets = np.append(0, np.cumsum(added[::2] + kept + added[1::2]))
-    coords, sources = np.empty((offsets[-1], 2)), np.empty(offsets[-1], np.int64)
-    drawn = np.zeros(offsets[-1], np.int64)
     controls = np.stack((starts, second, third, stops), axis=1)
-    _lay_points(graph.point_coords, anchors, added, controls, coords, sources, drawn)
-    measured = graph.point_measured[sources] & (drawn == 0)
+    coords, sources, drawn = _lay_points(graph.point_coords, anchors, added, controls, offsets[-1])
+    measured = graph.point_measured[sources] & ~drawn
     return resample(graph, sources, offsets, point_coords=coords, point_measured=measured)
 
 
-@lean_kernel
+@kernel
 def _lay_points(
-    old: Floats,
-    anchors: Ints,
-    added: Ints,
-    controls: Floats,
-    coords: Floats,
-    sources: Ints,
-    drawn: Ints,
-) -> None:
-    point = 0
+    old: Floats, anchors: Ints, added: Ints, controls: Floats, count: int
+) -> tuple[Floats, Ints, Bools]:
+    """The new points, the old point that each takes its width from, and which are drawn anew."""
+    coords, sources = np.empty((count, 2)), np.empty(count, np.int64)
+    drawn, point = np.zeros(count, np.bool_), 0
     for end in range(len(anchors)):
-        if end % 2:
+        if side_of(end):
             for source in range(anchors[end - 1], anchors[end] + 1):
                 coords[point, 0], coords[point, 1] = old[source, 0], old[source, 1]
                 sources[point] = source
                 point += 1
         for index in range(added[end]):
-            u = (index + 1 if end % 2 else added[end] - index) / added[end]
+            u = (index + 1 if side_of(end) else added[end] - index) / added[end]
             v = 1 - u
             for axis in range(2):
                 coords[point, axis] = (
@@ -66,5 +63,6 @@ def _lay_points(
                     + 3 * v * u * u * controls[end, 2, axis]
                     + u * u * u * controls[end, 3, axis]
                 )
-            sources[point], drawn[point] = anchors[end], 1
+            sources[point], drawn[point] = anchors[end], True
             point += 1
+    return coords, sources, drawn

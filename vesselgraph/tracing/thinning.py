@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Ints
-from vesselgraph.kernel import lean_kernel
+from vesselgraph.kernel import kernel
 
 # Neighbour k is bit k of a pixel's code: east first, then anticlockwise.
 ROW_STEPS = np.array([0, -1, -1, -1, 0, 1, 1, 1])
@@ -46,9 +46,7 @@ def skeleton_of(mask: Bools) -> Skeleton:
     words = packed.view("<u8").ravel()
     busy = np.flatnonzero(words)
     area = int(np.bitwise_count(words[busy]).sum())
-    _peel(
-        words, busy, row_words, np.zeros(len(words), np.int64), np.empty((2, len(busy)), np.int64)
-    )
+    _peel(words, busy, row_words)
     frame = np.unpackbits(packed, bitorder="little")
     pixels = np.flatnonzero(frame.view(bool))
     count = _drop_corners(frame, pixels, 64 * row_words, _REDUNDANT)
@@ -66,7 +64,7 @@ def _redundant() -> Array:
 _REDUNDANT = _redundant()
 
 
-@lean_kernel
+@kernel
 def neighbour_code(frame: Array, pixel: int, stride: int) -> int:
     above, below = pixel - stride, pixel + stride
     code: int = (
@@ -82,12 +80,13 @@ def neighbour_code(frame: Array, pixel: int, stride: int) -> int:
     return code
 
 
-@lean_kernel
-def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> None:
+@kernel
+def _peel(words: Array, busy: Ints, row: int) -> None:
     """Alternate the two passes until neither removes a pixel. Each bit of a word is one pixel.
 
     `stirred` holds the last pass in which anything changed beside a word.
     """
+    stirred, changes = np.zeros(len(words), np.int64), np.empty((2, len(busy)), np.int64)
     one, top = np.uint64(1), np.uint64(63)
     turn = last_change = 0
     while turn - last_change < 2:
@@ -111,7 +110,7 @@ def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> N
             kept = (a | ~se) & e if turn % 2 else (c | ~nw) & w
             removed = here & one_run & two & ~four & ~kept
             changes[0, count], changes[1, count] = at, np.int64(removed)
-            count += removed != 0
+            count += 1 if removed else 0
         for change in range(count):
             at, last_change = changes[0, change], turn
             words[at] ^= np.uint64(changes[1, change])
@@ -119,7 +118,7 @@ def _peel(words: Array, busy: Ints, row: int, stirred: Ints, changes: Ints) -> N
                 stirred[beside - 1] = stirred[beside] = stirred[beside + 1] = turn
 
 
-@lean_kernel
+@kernel
 def _drop_corners(frame: Array, pixels: Ints, stride: int, redundant: Array) -> int:
     """Remove what the parallel passes leave at junctions. The survivors move to the front."""
     count, before = len(pixels), -1

@@ -7,6 +7,9 @@ from vesselgraph.arrays import Array, Ints
 from vesselgraph.choices import Variant, is_paper
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.components import components
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, FocusPoints
 from vesselgraph.labelling.zone import require_disc
 
@@ -51,7 +54,7 @@ def _joined_by_continuations(focus: FocusPoints) -> Ints:
     joins = graph.node_coords[graph.end_nodes[graph.pair_ends[:, 0]]]
     followed = graph.pair_main & (graph.pair_probability >= LEAST_JOIN_PROBABILITY)
     followed &= disc.distance(joins) > INNERMOST_JOIN_DD * disc.diameter
-    groups = components(graph.n_segments, graph.pair_ends[followed] // 2)
+    groups = components(graph.n_segments, segment_of(graph.pair_ends[followed]))
     return np.unique(groups[focus.segments], return_inverse=True)[1]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import point_normals
 from vesselgraph.imaging.images import ImageSource, read_image
 from vesselgraph.labelling.zone import relative_widths, require_disc
 
@@ -39,12 +40,8 @@ def window_colours(graph: VesselGraph, pixels: Array, points: Ints) -> Floats:
     side = 3 * require_disc(graph).radius / PAPER_DISC_RADIUS
     reach = min(max(round((side - 1) / 2), 1), max(graph.shape))
     centres = np.rint(graph.point_coords[points]).astype(int).clip(0, np.subtract(graph.shape, 1))
-    means = [
-        pixels[max(row - reach, 0) : row + reach + 1, max(col - reach, 0) : col + reach + 1].mean(
-            axis=(0, 1)
-        )
-        for row, col in centres
-    ]
+    corners = zip(np.maximum(centres - reach, 0), centres + reach + 1, strict=True)
+    means = [pixels[tuple(map(slice, *corner))].mean(axis=(0, 1)) for corner in corners]
     return np.reshape(means, (-1, 3))
 
 
@@ -116,11 +113,7 @@ def _segment_looks(graph: VesselGraph, pixels: Array) -> tuple[Floats, Floats]:
 
 def _cross_sections(graph: VesselGraph, points: Ints, unit: float) -> Floats:
     """For each point: its own position, one in each half of the vessel, and four beside it."""
-    span, segments = max(round(2 * unit), 1), graph.point_segments[points]
-    ahead = np.minimum(points + span, graph.offsets[segments + 1] - 1)
-    behind = np.maximum(points - span, graph.offsets[segments])
-    normals = (graph.point_coords[ahead] - graph.point_coords[behind])[:, ::-1] * (1, -1)
-    normals /= np.hypot(*normals.T)[:, None] + 1e-9
+    normals = point_normals(graph, points, span=max(round(2 * unit), 1))
     widths = np.maximum(graph.point_widths[points, None], 2 * unit)
     offsets = widths * (0, -0.25, 0.25, -0.75, 0.75, -0.75, 0.75)
     offsets += unit * np.array((0, 0, 0, -1.5, 1.5, -3, 3))

@@ -5,6 +5,9 @@ import numpy as np
 from vesselgraph.arrays import Floats
 from vesselgraph.graph.editing import contract_segments, select_continuations
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import (
+    segment_of,
+)
 from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, VOTES, FocusPoints
 from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.labelling.voting import elect, label_signs
@@ -68,14 +71,13 @@ def _with_overlaps(graph: VesselGraph, chances: Floats) -> VesselGraph:
     both = chances[:, 2] > 0.5
     graph = graph.replace(point_measured=graph.point_measured & ~both[graph.point_segments])
     short = graph.segment_lengths < LONGEST_CROSSING_TRUNKS * graph.trunk_width
-    return contract_segments(
-        graph, both & short & (graph.node_degrees[graph.segment_nodes] > 2).all(1)
-    )
+    between_junctions = (graph.node_degrees[graph.segment_nodes] > 2).all(axis=1)
+    return contract_segments(graph, both & short & between_junctions)
 
 
 def _retyped(graph: VesselGraph) -> VesselGraph:
     """Pair the ends anew, but for crossings whose continuations already fit the labels."""
-    labels = graph.segment_labels[graph.pair_ends // 2]
+    labels = graph.segment_labels[segment_of(graph.pair_ends)]
     nodes = graph.end_nodes[graph.pair_ends[:, 0]]
     fitting = ~np.isin(nodes, nodes[labels[:, 0] != labels[:, 1]])
     return find_continuations(select_continuations(graph, fitting))
