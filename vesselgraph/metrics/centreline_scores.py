@@ -7,6 +7,7 @@ from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.drawing import values_at
+from vesselgraph.graph.grid import Grid, points_near
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.kernel import kernel
@@ -58,7 +59,7 @@ def centreline_accuracy(
         raise VesselGraphError("centreline accuracy needs a predicted graph: see `from_masks`")
     true_coords, true_widths = theirs.centreline_with_widths()
     reach = true_widths.max(initial=1) + 2
-    nearest = _nearest(true_coords, graph.point_coords, reach)[1]
+    nearest = _nearest(true_coords, graph.point_coords, reach, graph.shape)[1]
     on_artery = values_at(theirs.masks.artery, graph.point_coords)
     judged = on_artery ^ values_at(theirs.masks.vein, graph.point_coords)
     truth = np.where(on_artery, ARTERY, VEIN)
@@ -75,7 +76,7 @@ def centreline_accuracy(
         return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
 
     classed = values_at(theirs.masks.artery | theirs.masks.vein, true_coords)
-    gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach)
+    gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach, graph.shape)
     covered = gaps <= true_widths[classed] / 2 + 1
     scores = Scores(
         centreline_accuracy=accuracy(np.ones_like(is_right), "artery or vein"),
@@ -165,34 +166,25 @@ def _mean_gap(counts: Floats) -> Floats:
     return gap
 
 
-def _nearest(points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
+def _nearest(
+    points: Floats, queries: Floats, reach: float, shape: tuple[int, int]
+) -> tuple[Floats, Ints]:
     """The distance and index of the point nearest to each query; inf and -1 beyond `reach`."""
+    # Of equally near points the first is taken, by squares of side `reach` and then by index.
+    order = np.lexsort((points / reach).astype(np.int64).T[::-1])
+    points = points.take(order, axis=0)
     # A KD-tree would take a quarter of all the time of `compare`.
-    lowest = min(points.min(initial=0), queries.min(initial=0))
-    side = int((max(points.max(initial=0), queries.max(initial=0)) - lowest) / reach) + 3
-    cells, query_cells = (
-        ((coords - lowest) / reach + 1).astype(np.int64) @ (side, 1) for coords in (points, queries)
-    )
-    order = np.argsort(cells, kind="stable")
-    starts = np.append(0, np.bincount(cells, minlength=side * side).cumsum())
-    distances, found = _search_cells(
-        points.take(order, axis=0), starts, np.array(queries, order="C"), query_cells, side, reach
-    )
+    distances, found = _search(Grid.of(points, shape), points, np.array(queries, order="C"), reach)
     return distances, np.append(order, -1)[found]
 
 
 @kernel
-def _search_cells(
-    points: Floats, starts: Ints, queries: Floats, cells: Ints, side: int, reach: float
-) -> tuple[Floats, Ints]:
-    distances, found = np.empty(len(queries)), np.empty(len(queries), np.int64)
+def _search(grid: Grid, points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
+    distances, found = np.full(len(queries), np.inf), np.full(len(queries), -1)
     for query in range(len(queries)):
-        least, nearest = reach * reach, -1
-        for cell in range(cells[query] - side, cells[query] + side + 1, side):
-            for point in range(starts[cell - 1], starts[cell + 2]):
-                rise = points[point, 0] - queries[query, 0]
-                run = points[point, 1] - queries[query, 1]
-                if rise * rise + run * run < least:
-                    least, nearest = rise * rise + run * run, point
-        distances[query], found[query] = least**0.5 if nearest >= 0 else np.inf, nearest
+        row, col, least = queries[query, 0], queries[query, 1], reach * reach
+        for point in points_near(grid, row, col, reach):
+            square = (points[point, 0] - row) ** 2 + (points[point, 1] - col) ** 2
+            if square < least or (square == least and point < found[query]):
+                least, found[query], distances[query] = square, point, square**0.5
     return distances, found
