@@ -222,7 +222,8 @@ def register():
     vg.biomarkers.set_custom_biomarkers([])
 
 
-def test_a_folder_resumes_only_with_the_same_biomarkers(study, analysed, register):
+def test_a_folder_resumes_only_with_the_same_biomarkers(study, analysed, register, monkeypatch):
+    monkeypatch.setattr(work, "set_custom_biomarkers", list)  # the worker is this process
     factor = 2
 
     def doubled(graph):
@@ -236,7 +237,6 @@ def test_a_folder_resumes_only_with_the_same_biomarkers(study, analysed, registe
     with pytest.raises(vg.VesselGraphError, match="custom_biomarkers was None"):
         run(study, "plain")
     factor = 3
-    register("count")(doubled)
     with pytest.raises(vg.VesselGraphError, match="made differently"):
         run(study)
     vg.biomarkers.set_custom_biomarkers([])

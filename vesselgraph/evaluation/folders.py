@@ -48,15 +48,60 @@ def evaluate(
     plots: Location | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
 ) -> Evaluation:
-    """`compare` two folders (or two files) of saved graphs, label images or probability maps.
+    """`compare` two folders of saved graphs, label images or probability maps.
 
-    Files are matched by name, or by the part of it that the regular expression `name_pattern`
-    finds. A file with no partner, or one that cannot be read, is listed in `problems`.
     Images and maps are scored on their own pixels, and traced with `repair=False` for topology.
+    A side with no disc borrows the other's.
 
-    `fov` is a folder of field masks. `discs` (id, row, col, radius), `junctions` (id, row, col,
-    kind) and `groups` (id, group) are tables or CSV files; `group_pattern` takes the group from the
-    name instead. A side with no disc borrows the other's. `plots` is a folder for difference plots.
+    Parameters
+    ----------
+    predicted, reference : path
+        Two folders whose files are matched by name, or two files. The output folder of
+        `analyze_cohort` stands for its graphs.
+    fov : path, optional
+        A folder of masks of the field of view.
+    discs : path or DataFrame, optional
+        A CSV file or a table of the reference's discs: id, row, col, radius.
+    junctions : path or DataFrame, optional
+        The reference's junctions, in place of those traced: id, row, col, kind.
+    groups : path or DataFrame, optional
+        Groups that are also pooled apart: id, group.
+    group_pattern : str, optional
+        A regular expression that finds the group in a name, in place of `groups`.
+    name_pattern : str, optional
+        A regular expression that finds the part of a name on which files are matched.
+    predicted_scheme, reference_scheme : str
+        What the values of that side's images mean, as in `read_maps`.
+    tolerance_px : float, optional
+        The matching distance, as in `compare`.
+    plots : path, optional
+        A folder for a picture of each pair's differences.
+    progress : callable
+        Takes the list of names and yields them, as `rich.progress.track` does.
+
+    Returns
+    -------
+    Evaluation
+        `images` has a row for each name, and `summary` the pooled scores with 95% intervals.
+        A file with no partner, or one that cannot be read, is listed in `problems`.
+
+    Raises
+    ------
+    VesselGraphError
+        If a folder or a table cannot be read, or no pair could be scored.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import vesselgraph as vg
+    >>> mask = np.zeros((64, 64), bool)
+    >>> mask[30:34, 8:56] = True
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/eye.npy", mask)
+    ...     result = vg.evaluate(folder, folder)
+    >>> result.images[["image", "dice"]].values.tolist()
+    [['eye', 1.0]]
     """
     if groups is not None and group_pattern is not None:
         raise VesselGraphError("give a table of groups or a group pattern, not both")
