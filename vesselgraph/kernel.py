@@ -30,6 +30,11 @@ def lean_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False)
 
 
+def also_in_kernels(function: Function) -> Function:
+    """A plain function that kernels may call too."""
+    return cast(Function, numba.extending.register_jitable(function))
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the pause, the first time that one of our kernels is not found on disk."""
 

@@ -25,7 +25,18 @@ from vesselgraph.kernel import kernel
 
 
 def select_segments(graph: VesselGraph, keep: Bools) -> VesselGraph:
-    """Keep the chosen segments, and the nodes that they use."""
+    """Keep the chosen segments, and the nodes that they use.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    keep : bool array of shape (segments,)
+
+    Returns
+    -------
+    VesselGraph
+        With ids renumbered in order.
+    """
     kept = np.flatnonzero(keep)
     if len(kept) == graph.n_segments:
         return graph
@@ -49,7 +60,17 @@ def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
 
 
 def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
-    """Shrink the chosen segments to nodes at their middles. One that closes a loop stays."""
+    """Shrink the chosen segments to nodes at their middles. One that closes a loop stays.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    chosen : bool array of shape (segments,)
+
+    Returns
+    -------
+    VesselGraph
+    """
     candidates = np.flatnonzero(chosen)
     if not len(candidates):
         return graph
@@ -75,6 +96,16 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
 
     A joined segment takes the named arrays of its longest piece. Segments of different labels
     are not joined: each gets a node of its own.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    chosen : bool array of shape (nodes,), optional
+        By default, all nodes.
+
+    Returns
+    -------
+    VesselGraph
     """
     ends = np.flatnonzero((chosen & (graph.node_degrees == 2))[graph.end_nodes])
     if not len(ends):
@@ -100,11 +131,25 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
 def split_segments(
     graph: VesselGraph, points: Ints, nodes: Ints, coords: Floats, clearance: Floats
 ) -> tuple[VesselGraph, Ints]:
-    """Cut segments at distinct interior `points`, at new nodes `nodes` placed at `coords[nodes]`.
+    """Cut segments at new nodes. The two sides of each cut continue into each other.
 
-    The new nodes are numbered from `graph.n_nodes`. Points within `clearance` pixels of a cut
-    stop counting as measured. The two sides of each cut continue into each other, and their
-    ends are returned too, as an array of shape (cuts, 2).
+    Parameters
+    ----------
+    graph : VesselGraph
+    points : int array of shape (cuts,)
+        Distinct points, none of them the first or last of its segment.
+    nodes : int array of shape (cuts,)
+        The row of `coords` for each cut. Cuts may share one. Its id will be `graph.n_nodes`
+        more.
+    coords : array of shape (new nodes, 2)
+        Where the new nodes lie.
+    clearance : array of shape (cuts,)
+        Points within so many pixels of a cut stop counting as measured.
+
+    Returns
+    -------
+    graph, ends : VesselGraph, int array of shape (cuts, 2)
+        The new graph, and the two ends at each cut.
     """
     segments = graph.point_segments[points]
     spacing = graph.segment_lengths[segments] / (np.diff(graph.offsets)[segments] - 1)
@@ -131,13 +176,8 @@ def split_segments(
         node_data={name: padded(array) for name, array in graph.node_data.items()},
         point_measured=measured,
     )
-    split = _rebuild(
-        grown,
-        graph.point_segments[pieces[:, 0]],
-        old_ends,
-        end_nodes.reshape(-1, 2),
-        *spans(*pieces.T),
-    )
+    origins = graph.point_segments[pieces[:, 0]]
+    split = _rebuild(grown, origins, old_ends, end_nodes.reshape(-1, 2), *spans(*pieces.T))
     return add_continuations(split, sides, np.ones(len(sides))), sides
 
 
@@ -163,18 +203,12 @@ def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
     """Put graphs of one image side by side, unconnected. They must have the same named arrays."""
     if len(graphs) == 1:
         return graphs[0]
-    parts: dict[str, list[Array]] = {name: [] for name in ARRAYS}
-    nodes = segments = points = 0
-    for graph in graphs:
-        shifts = {"segment_nodes": nodes, "pair_ends": 2 * segments}
-        for name in ARRAYS.keys() - {"offsets"}:
-            array = getattr(graph, name)
-            parts[name].append(array + shifts[name] if name in shifts else array)
-        parts["offsets"].append(graph.offsets[:-1] + points)
-        nodes += graph.n_nodes
-        segments += graph.n_segments
-        points += graph.n_points
-    parts["offsets"].append(np.array([points]))
+    starts = np.cumsum([(0, 0, 0), *((g.n_nodes, g.n_segments, g.n_points) for g in graphs)], 0)
+    nodes, segments, points = starts.T
+    parts = {name: [getattr(graph, name) for graph in graphs] for name in ARRAYS}
+    parts["offsets"] = [[0], *(g.offsets[1:] + points[k] for k, g in enumerate(graphs))]
+    parts["segment_nodes"] = [g.segment_nodes + nodes[k] for k, g in enumerate(graphs)]
+    parts["pair_ends"] = [g.pair_ends + source_end(segments[k]) for k, g in enumerate(graphs)]
     named = {
         attribute: {
             name: np.concatenate([getattr(graph, attribute)[name] for graph in graphs])
@@ -188,7 +222,22 @@ def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
 def rescale(
     graph: VesselGraph, scale: float, origin: tuple[float, float], scene: Scene
 ) -> VesselGraph:
-    """Move a graph into another image, where a point lies at `origin + scale * (row, col)`."""
+    """Move a graph into another image, where a point lies at `origin + scale * (row, col)`.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    scale : float
+        Pixels of the new image per pixel of the old. Widths scale too.
+    origin : (row, col)
+        Where the old image's first pixel lies in the new.
+    scene : Scene
+        The new image's.
+
+    Returns
+    -------
+    VesselGraph
+    """
     return graph.replace(
         scene=scene,
         node_coords=graph.node_coords * scale + origin,
@@ -222,12 +271,9 @@ def _rebuild(
     """New segments from rows of the old graph. `ends` holds the old end of each new one, or -1."""
     used = np.zeros(graph.n_nodes, bool)
     used[nodes] = True
-    arrays = (
-        _take(graph, "node", used.nonzero()[0])
-        | _take(graph, "segment", segments)
-        | _take(graph, "point", points)
-        | {"segment_nodes": used.cumsum()[nodes] - 1, "offsets": offsets}
-    )
+    arrays = _take(graph, "node", used.nonzero()[0]) | _take(graph, "segment", segments)
+    arrays |= _take(graph, "point", points)
+    arrays |= {"segment_nodes": used.cumsum()[nodes] - 1, "offsets": offsets}
     if len(graph.pair_ends):
         new_ends = np.full(2 * graph.n_segments + 1, -1)
         new_ends[ends.ravel()] = np.arange(ends.size)

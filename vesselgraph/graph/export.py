@@ -50,6 +50,19 @@ def from_networkx(network: nx.MultiGraph) -> VesselGraph:
 
     Ids are renumbered in order. Node kinds are taken as they stand: after removing edges,
     `tracing.find_continuations` types the junctions again.
+
+    Parameters
+    ----------
+    network : networkx.MultiGraph
+
+    Returns
+    -------
+    VesselGraph
+
+    Raises
+    ------
+    VesselGraphError
+        If attributes are missing, or break a rule of the graph.
     """
     try:
         graph = _read_networkx(network)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 SUFFIX = ".vgz"
 FORMAT = "vesselgraph"
 VERSION = 1
+_PLAIN = ("fovea", "eye", "modality", "um_per_px")  # what JSON holds of a scene as it is
 
 
 def save(graph: VesselGraph, path: str | os.PathLike[str]) -> None:
@@ -36,7 +37,34 @@ def save(graph: VesselGraph, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> VesselGraph:
-    """Read a graph that `VesselGraph.save` wrote, in this or any earlier release."""
+    """Read a graph that `VesselGraph.save` wrote, in this or any earlier release.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    VesselGraph
+
+    Raises
+    ------
+    VesselGraphError
+        If the file is missing, damaged, or from a newer release.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vesselgraph as vg
+    >>> mask = np.zeros((20, 60), bool)
+    >>> mask[8:13, 5:55] = True
+    >>> graph = vg.from_masks(vessels=mask)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     graph.save(f"{folder}/eye.vgz")
+    ...     vg.load(f"{folder}/eye.vgz") == graph
+    True
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = {
@@ -67,10 +95,7 @@ def _members(graph: VesselGraph) -> dict[str, Array]:
         "shape": scene.shape,
         "field_estimated": scene.field and scene.field.estimated,
         "disc": scene.disc and dataclasses.astuple(scene.disc),
-        "fovea": scene.fovea,
-        "eye": scene.eye,
-        "modality": scene.modality,
-        "um_per_px": scene.um_per_px,
+        **{name: getattr(scene, name) for name in _PLAIN},
         "quality": {name: float(value) for name, value in scene.quality.items()},
         "provenance": dict(scene.provenance),
     }
@@ -97,15 +122,10 @@ def _from_members(members: dict[str, Array]) -> VesselGraph:
             "upgrade vesselgraph"
         )
     shape, estimated = tuple(header["shape"]), header["field_estimated"]
-    scene = Scene(
-        shape,
-        field=None if estimated is None else Field(shape, members["field_flips"], estimated),
-        disc=header["disc"] and Disc(*header["disc"]),
-        **{
-            name: header[name]
-            for name in ("fovea", "eye", "modality", "um_per_px", "quality", "provenance")
-        },
-    )
+    field = None if estimated is None else Field(shape, members["field_flips"], estimated)
+    disc = header["disc"] and Disc(*header["disc"])
+    stated = {name: header[name] for name in (*_PLAIN, "quality", "provenance")}
+    scene = Scene(shape, field=field, disc=disc, **stated)
     arrays: dict[str, Any] = {name: members[name] for name in ARRAYS}
     for attribute in NAMED_ARRAYS:
         names = enumerate(header[attribute])

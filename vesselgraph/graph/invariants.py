@@ -77,13 +77,8 @@ def check_named_arrays(graph: VesselGraph) -> None:
 
 
 def _count(graph: VesselGraph, element: str) -> int:
-    return {
-        "node": graph.n_nodes,
-        "segment": graph.n_segments,
-        "offset": graph.n_segments + 1,
-        "point": graph.n_points,
-        "pair": len(graph.pair_ends),
-    }[element]
+    counts = {"node": graph.n_nodes, "segment": graph.n_segments, "point": graph.n_points}
+    return (counts | {"offset": graph.n_segments + 1, "pair": len(graph.pair_ends)})[element]
 
 
 def _within(values: Array, highest: int, name: str) -> None:

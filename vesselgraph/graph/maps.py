@@ -1,9 +1,8 @@
 """Artery, vein and vessel maps of one image."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from numpy.typing import NDArray
+from vesselgraph.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,20 +10,25 @@ class VesselMaps:
     """Three maps of one shape: all bool masks, or all probabilities.
 
     A crossing is in both `artery` and `vein`. A vessel of unknown class is in `vessels` alone.
+
+    Parameters
+    ----------
+    artery, vein, vessels : array of shape (rows, cols)
     """
 
-    artery: NDArray[Any]
-    vein: NDArray[Any]
-    vessels: NDArray[Any]
+    artery: Array
+    vein: Array
+    vessels: Array
 
     @property
-    def crossings(self) -> NDArray[Any]:
+    def crossings(self) -> Array:
         """The product of the artery and vein maps."""
-        product: NDArray[Any] = self.artery * self.vein
+        product: Array = self.artery * self.vein
         return product
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of each map."""
         return self.vessels.shape[0], self.vessels.shape[1]
 
     def __repr__(self) -> str:

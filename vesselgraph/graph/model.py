@@ -15,7 +15,7 @@ from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph import drawing, export, files, invariants, tables
-from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN
+from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN, Label
 from vesselgraph.graph.components import components
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.maps import VesselMaps
@@ -31,6 +31,9 @@ from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen, sealed
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+    from matplotlib.axes import Axes
+
+    from vesselgraph.imaging.images import ImageSource
 
 ANNOTATIONS = {"node_kinds", "segment_labels", "segment_confidence", *NAMED_ARRAYS}
 
@@ -42,6 +45,37 @@ class VesselGraph:
     Segment `s` runs over points `offsets[s]:offsets[s + 1]`, from the position of its source
     node to that of its target. It has two *ends*, numbered `2 * s` (source) and `2 * s + 1`
     (target). A continuation is a pair of ends at one node that blood flows between.
+
+    Attributes
+    ----------
+    nodes, segments, continuations, points : DataFrame
+        The graph as tables, built on request.
+    scene : Scene
+        What is known of the image, and what made the graph.
+    node_coords, node_kinds : array
+        `(row, col)` and the kind's code, for each node.
+    segment_nodes, segment_labels, segment_confidence, offsets : array
+        For each segment: source and target, the label's code, and the chance that it is
+        right.
+    point_coords, point_widths, point_measured : array
+        For each centreline point: `(row, col)`, the width, and whether that was measured.
+    pair_ends, pair_probability, pair_main : array
+        For each continuation: the upstream and the downstream end, the chance that they
+        belong together, and whether one vessel runs through them.
+    node_data, segment_data, point_data : mapping of arrays
+        Named arrays: see `with_data`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import vesselgraph as vg
+    >>> artery, vein = np.zeros((2, 60, 60), bool)
+    >>> artery[28:33, 5:55] = vein[5:55, 28:33] = True
+    >>> graph = vg.from_masks(artery=artery, vein=vein)
+    >>> sorted(graph.segments.label)
+    ['artery', 'artery', 'vein', 'vein']
+    >>> graph.nodes.query("kind == 'crossing'")[["row", "col"]].round().values.tolist()
+    [[30.0, 30.0]]
     """
 
     scene: Scene
@@ -84,7 +118,24 @@ class VesselGraph:
         point_coords: Floats,
         point_widths: Floats,
     ) -> VesselGraph:
-        """Bare geometry: no labels, and no kinds or continuations until `find_continuations`."""
+        """Bare geometry: no labels, and no kinds or continuations until `find_continuations`.
+
+        Parameters
+        ----------
+        scene : Scene
+        node_coords : array of shape (nodes, 2)
+        segment_nodes : array of shape (segments, 2)
+            Source and target.
+        offsets : array of shape (segments + 1,)
+            Where each segment's points start, and then their number.
+        point_coords : array of shape (points, 2)
+            Each segment's points, both of its nodes included.
+        point_widths : array of shape (points,)
+
+        Returns
+        -------
+        VesselGraph
+        """
         return cls(
             scene,
             node_coords=np.reshape(node_coords, (-1, 2)),
@@ -105,10 +156,12 @@ class VesselGraph:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of the image."""
         return self.scene.shape
 
     @property
     def disc(self) -> Disc | None:
+        """The optic disc, or None if none was given or found."""
         return self.scene.disc
 
     @cached_property
@@ -120,14 +173,17 @@ class VesselGraph:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes."""
         return len(self.node_coords)
 
     @property
     def n_segments(self) -> int:
+        """The number of segments."""
         return len(self.segment_nodes)
 
     @property
     def n_points(self) -> int:
+        """The number of centreline points."""
         return len(self.point_coords)
 
     @property
@@ -142,6 +198,7 @@ class VesselGraph:
 
     @cached_property
     def node_degrees(self) -> Ints:
+        """The number of segment ends at each node."""
         return sealed(np.bincount(self.end_nodes, minlength=self.n_nodes))
 
     @cached_property
@@ -156,6 +213,7 @@ class VesselGraph:
 
     @cached_property
     def segment_lengths(self) -> Floats:
+        """The length of each segment's centreline, in pixels."""
         return sealed(self.sum_by_segment(self.point_steps))
 
     @cached_property
@@ -179,19 +237,47 @@ class VesselGraph:
         return frozen(components(self.n_segments, segment_of(self.pair_ends[self.pair_main])))
 
     def sum_by_segment(self, point_values: Array) -> Floats:
-        """Add up one value per point over each segment."""
+        """Add up one value per point over each segment.
+
+        Parameters
+        ----------
+        point_values : array of shape (points,)
+
+        Returns
+        -------
+        array of shape (segments,)
+        """
         sums: Floats = np.add.reduceat(point_values, self.offsets[:-1], dtype=np.float64)
         return sums
 
     def mean_by_segment(self, point_values: Array) -> Floats:
-        """Average over each segment's measured points, or over all of them where it has none."""
+        """Average over each segment's measured points, or over all of them where it has none.
+
+        Parameters
+        ----------
+        point_values : array of shape (points,)
+
+        Returns
+        -------
+        array of shape (segments,)
+        """
         has_measured = self.sum_by_segment(self.point_measured) > 0
         counted = self.point_measured | ~has_measured[self.point_segments]
         totals = self.sum_by_segment(np.where(counted, point_values, 0))
         return totals / self.sum_by_segment(counted)
 
     def path(self, segment: int) -> Floats:
-        """The `(row, col)` points of one segment, from source to target."""
+        """The `(row, col)` points of one segment, from source to target.
+
+        Parameters
+        ----------
+        segment : int
+            A segment id.
+
+        Returns
+        -------
+        array of shape (points, 2)
+        """
         return self.point_coords[self.offsets[segment] : self.offsets[segment + 1]]
 
     # Tables, built anew on each request
@@ -219,7 +305,17 @@ class VesselGraph:
     # New graphs
 
     def replace(self, **changes: Any) -> VesselGraph:
-        """A copy with other arrays or another scene. Nothing is checked: see `check`."""
+        """A copy with other arrays or another scene. Nothing is checked: see `check`.
+
+        Parameters
+        ----------
+        **changes
+            New values for fields of the graph, by name.
+
+        Returns
+        -------
+        VesselGraph
+        """
         # Derived arrays are kept while the geometry and the continuations are.
         kept = vars(self) if ANNOTATIONS.issuperset(changes) else self.__dataclass_fields__
         graph = object.__new__(type(self))
@@ -234,7 +330,28 @@ class VesselGraph:
         segments: Mapping[str, Array] | None = None,
         points: Mapping[str, Array] | None = None,
     ) -> VesselGraph:
-        """Attach named arrays, one row per node, segment or point. They are saved too."""
+        """Attach named arrays, one row per node, segment or point. They are saved too.
+
+        Parameters
+        ----------
+        nodes, segments, points : mapping of arrays, optional
+            Numbers or text. A name replaces an earlier array of that name, and may not be that
+            of a built-in column.
+
+        Returns
+        -------
+        VesselGraph
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import vesselgraph as vg
+        >>> mask = np.zeros((20, 60), bool)
+        >>> mask[8:13, 5:55] = True
+        >>> graph = vg.from_masks(vessels=mask)
+        >>> graph.with_data(segments={"grade": np.array([2])}).segments.grade.tolist()
+        [2]
+        """
         graph = self.replace(
             node_data={**self.node_data, **(nodes or {})},
             segment_data={**self.segment_data, **(segments or {})},
@@ -244,13 +361,44 @@ class VesselGraph:
         return graph
 
     def with_disc(self, disc: Disc | None) -> VesselGraph:
-        """Move the disc, and root the trees at it again. Ids may change."""
+        """Move the disc, and root the trees at it again. Ids may change.
+
+        Parameters
+        ----------
+        disc : Disc or None
+
+        Returns
+        -------
+        VesselGraph
+        """
         from vesselgraph.graph.trees import root_trees
 
         return root_trees(self.replace(scene=self.scene.replace(disc=disc)))
 
-    def relabel(self, tree: int, label: str) -> VesselGraph:
-        """Give every segment of one tree a label, with full confidence."""
+    def relabel(self, tree: int, label: Label) -> VesselGraph:
+        """Give every segment of one tree a label, with full confidence.
+
+        Parameters
+        ----------
+        tree : int
+            A value of `graph.segments.tree`.
+        label : {"artery", "vein", "unknown"}
+            "unknown" has a confidence of 0.
+
+        Returns
+        -------
+        VesselGraph
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import vesselgraph as vg
+        >>> mask = np.zeros((20, 60), bool)
+        >>> mask[8:13, 5:55] = True
+        >>> graph = vg.from_masks(vessels=mask)
+        >>> graph.relabel(0, "vein").segments.label.tolist()
+        ['vein']
+        """
         chosen = self.segment_trees == tree
         require_choice("label", label, LABELS)
         if not chosen.any():
@@ -268,11 +416,24 @@ class VesselGraph:
         invariants.check(self)
 
     def to_masks(self) -> VesselMaps:
-        """Draw the graph as bool masks. A crossing is in both `artery` and `vein`."""
+        """Draw the graph as bool masks. A crossing is in both `artery` and `vein`.
+
+        Returns
+        -------
+        VesselMaps
+            Of the image's shape.
+        """
         return drawing.to_masks(self)
 
     def to_networkx(self) -> nx.MultiGraph:
-        """A multigraph whose edge keys are segment ids. `from_networkx` reads it back."""
+        """A multigraph whose edge keys are segment ids. `from_networkx` reads it back.
+
+        Returns
+        -------
+        networkx.MultiGraph
+            Nodes and edges carry the columns of `nodes` and `segments`. Edges also have their
+            points: `path`, `widths_px`, `measured` and `point_data`.
+        """
         return export.to_networkx(self)
 
     def to_skan(self) -> Any:
@@ -280,11 +441,29 @@ class VesselGraph:
         return export.to_skan(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole graph to one file, atomically. `vesselgraph.load` reads it."""
+        """Write the whole graph to one file, atomically. `vesselgraph.load` reads it.
+
+        Parameters
+        ----------
+        path : path
+            By convention, it ends in `.vgz`.
+        """
         files.save(self, path)
 
-    def plot(self, image: Any = None, *, ax: Any = None) -> Any:
-        """Draw the graph, over an image (a path or an array) if given. Returns the axes."""
+    def plot(self, image: ImageSource | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw the graph.
+
+        Parameters
+        ----------
+        image : path or array, optional
+            The picture to draw over.
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from vesselgraph.plot.overlay import plot_graph
 
         return plot_graph(self, image, ax=ax)

@@ -3,46 +3,42 @@
 Each function takes one number or an array of them, in plain Python or inside a kernel.
 """
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from vesselgraph.arrays import Ints
-
-if TYPE_CHECKING:
-    from vesselgraph.kernel import kernel as register_jitable
-else:
-    from numba.extending import register_jitable
+from vesselgraph.kernel import also_in_kernels
 
 Index = TypeVar("Index", int, Ints)
 
 
-@register_jitable
+@also_in_kernels
 def source_end(segment: Index) -> Index:
     return 2 * segment
 
 
-@register_jitable
+@also_in_kernels
 def target_end(segment: Index) -> Index:
     return 2 * segment + 1
 
 
-@register_jitable
+@also_in_kernels
 def segment_of(end: Index) -> Index:
     return end // 2
 
 
-@register_jitable
+@also_in_kernels
 def side_of(end: Index) -> Index:
     """0 for a source end and 1 for a target end: its column in `segment_nodes`."""
     return end % 2
 
 
-@register_jitable
+@also_in_kernels
 def far_end(end: Index) -> Index:
     """The other end of the same segment."""
     return end ^ 1
 
 
-@register_jitable
+@also_in_kernels
 def inward_step(end: Index) -> Index:
     """What to add to a point's index to go from this end into its segment: 1 or -1."""
     return 1 - 2 * side_of(end)

@@ -4,14 +4,26 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from vesselgraph.arrays import Array, Floats
 from vesselgraph.errors import VesselGraphError
 
 
 @dataclass(frozen=True)
 class Disc:
-    """The optic disc as a circle, in pixels of the image. Its centre may lie outside the image."""
+    """The optic disc as a circle, in pixels of the image. Its centre may lie outside the image.
+
+    Parameters
+    ----------
+    row, col : float
+        The centre.
+    radius : float
+
+    Examples
+    --------
+    >>> Disc(260, 88, 40).diameter
+    80.0
+    """
 
     row: float
     col: float
@@ -25,11 +37,19 @@ class Disc:
 
     @property
     def diameter(self) -> float:
+        """Twice the radius: the unit of names that end in `_dd`."""
         return 2 * self.radius
 
-    def distance(self, coords: NDArray[np.float64 | np.intp]) -> NDArray[np.float64]:
-        """Distance in pixels from the centre to each `(row, col)`."""
-        distances: NDArray[np.float64] = np.hypot(
-            coords[..., 0] - self.row, coords[..., 1] - self.col
-        )
+    def distance(self, coords: Array) -> Floats:
+        """Distance in pixels from the centre to each `(row, col)`.
+
+        Parameters
+        ----------
+        coords : array of shape (..., 2)
+
+        Returns
+        -------
+        array of shape (...)
+        """
+        distances: Floats = np.hypot(coords[..., 0] - self.row, coords[..., 1] - self.col)
         return distances

@@ -21,8 +21,27 @@ PLAUSIBLE_UM_PER_PX = (0.5, 100.0)
 class Scene:
     """Everything besides the vessels that measuring needs. What is not known is None.
 
-    `quality` holds image quality measures by name. `provenance` holds what made the graph
-    (method, options, version, weights), as JSON values.
+    Parameters
+    ----------
+    shape : (rows, cols)
+        Of the image.
+    field : Field, optional
+        The field of view.
+    disc : Disc, optional
+    fovea : (row, col), optional
+    eye : {"left", "right"}, optional
+    modality : {"colour", "grey"}, optional
+    um_per_px : float, optional
+        The size of a pixel, from 0.5 to 100.
+    quality : mapping
+        Image quality measures by name. Empty if the graph was made without an image.
+    provenance : mapping
+        What made the graph (method, options, version, weights), as JSON values.
+
+    Examples
+    --------
+    >>> Scene((584, 565)).replace(disc=Disc(260, 88, 40)).disc.radius
+    40.0
     """
 
     shape: tuple[int, int]
@@ -59,4 +78,5 @@ class Scene:
                 )
 
     def replace(self, **changes: Any) -> "Scene":
+        """A copy with other values for the named fields, checked like a new scene."""
         return dataclasses.replace(self, **changes)

@@ -5,7 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.scene import Eye
 
 MAX_PIXELS = 100_000_000
 SUFFIXES = frozenset(
@@ -38,7 +39,7 @@ class Picture:
 
     pixels: Array
     um_per_px: float | None = None
-    eye: Literal["left", "right"] | None = None
+    eye: Eye | None = None
 
 
 def read_image(source: ImageSource) -> Picture:
@@ -47,6 +48,27 @@ def read_image(source: ImageSource) -> Picture:
     Integers are taken to have the smallest of 8, 10, 12, 14 or 16 bits that holds them, and floats
     to run from 0 to 1 or else like integers. Fully transparent pixels turn black. A grey picture
     saved as RGB is grey.
+
+    Parameters
+    ----------
+    source : path, array or PIL image
+        JPEG, PNG, TIFF, BMP, GIF, PPM, WebP, JPEG 2000 or DICOM; an array has its channels
+        last.
+
+    Returns
+    -------
+    Picture
+        `.pixels`, with `.um_per_px` and `.eye` where a DICOM file states them.
+
+    Raises
+    ------
+    VesselGraphError
+        If the file is unreadable, has several frames, or has over 100 megapixels.
+
+    Examples
+    --------
+    >>> read_image(np.full((4, 6), 0.5)).pixels[0].tolist()
+    [128, 128, 128, 128, 128, 128]
     """
     if not isinstance(source, str | os.PathLike):
         array = _from_pillow(source) if isinstance(source, Image.Image) else np.asarray(source)
@@ -168,8 +190,8 @@ def _decode_dicom(path: Path) -> Picture:
     elif dataset.PhotometricInterpretation == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, dataset)
     side = dataset.get("ImageLaterality") or dataset.get("Laterality")
-    eye: Literal["left", "right"] | None = {"L": "left", "R": "right"}.get(str(side))  # type: ignore[assignment]
-    return Picture(pixels, _dicom_pixel_size(dataset.get("PixelSpacing")), eye)
+    eyes: dict[str, Eye] = {"L": "left", "R": "right"}
+    return Picture(pixels, _dicom_pixel_size(dataset.get("PixelSpacing")), eyes.get(str(side)))
 
 
 def _dicom_pixel_size(spacing_mm: Any) -> float | None:

@@ -1,20 +1,19 @@
 """Read vessel labels and probability maps, in the layouts that the field saves them in."""
 
-from os import PathLike
 from pathlib import Path
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from vesselgraph.arrays import Array, Bools
+from vesselgraph.arrays import Array, Bools, MapSource
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.imaging.images import MAX_PIXELS, decode
 
-LabelSource = str | PathLike[str] | Array
-
-SCHEMES = ("auto", "colours", "channels", "ravir", "index", "mask", "probability")
+Scheme = Literal["auto", "colours", "channels", "ravir", "index", "mask", "probability"]
+SCHEMES: tuple[str, ...] = get_args(Scheme)
 
 # Which of red, green and blue are on, as three bits.
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE = range(1, 8)
@@ -28,12 +27,30 @@ class UnclearLabels(VesselGraphError):
     """A file could mean several things, and needs its scheme named."""
 
 
-def read_labels(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
-    """Read a label image as bool masks. Probabilities are cut at one half. See `read_maps`."""
+def read_labels(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
+    """Read a label image as bool masks. Probabilities are cut at one half.
+
+    Parameters
+    ----------
+    source : path or array
+        An image file, a `.npy` file or an array.
+    scheme : {"auto", "colours", "channels", "ravir", "index", "mask", "probability"}
+        What the values mean: see `read_maps`.
+
+    Returns
+    -------
+    VesselMaps
+        Of bools.
+
+    Examples
+    --------
+    >>> read_labels(np.array([[0, 1, 2, 3]]), scheme="index").vein.tolist()
+    [[False, False, True, True]]
+    """
     return binarise(read_maps(source, scheme=scheme))
 
 
-def read_mask(source: LabelSource) -> Bools:
+def read_mask(source: MapSource) -> Bools:
     """Read a two-level image, such as a field of view: true above half of its highest value."""
     values = _decode(source)
     grey = values.max(axis=2) if values.ndim == 3 else values
@@ -41,21 +58,31 @@ def read_mask(source: LabelSource) -> Bools:
     return mask
 
 
-def read_maps(source: LabelSource, *, scheme: str = "auto") -> VesselMaps:
+def read_maps(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
     """Read a label image as bool masks, or a probability map as float32 maps.
 
-    `source` is an image file, a `.npy` file or an array. `scheme` says what its values mean:
-
-    - "colours": red artery, blue vein, white uncertain, magenta crossing (RITE, HRF, GAVE). Green
-      is a crossing where a patch of it sits between red and blue, and otherwise uncertain.
-    - "channels": artery, vein and vessel maps as three channels; masks or probabilities.
-    - "ravir": grey 128 artery, 255 vein.
-    - "index": 1 artery, 2 vein, 3 both.
-    - "mask": vessels of unknown class, as 0/1 or 0/255.
-    - "probability": the chance of a vessel, from 0 to 1 or over the whole 8- or 16-bit range.
-    - "auto" tells these apart by their values, and raises where they could mean two things.
-
     An uncertain pixel is in `vessels` alone. A transparent pixel is background.
+
+    Parameters
+    ----------
+    source : path or array
+        An image file, a `.npy` file or an array.
+    scheme : {"auto", "colours", "channels", "ravir", "index", "mask", "probability"}
+        What the values mean:
+
+        - "colours": red artery, blue vein, white uncertain, magenta crossing (RITE, HRF, GAVE).
+          Green is a crossing where a patch of it sits between red and blue, and otherwise
+          uncertain.
+        - "channels": artery, vein and vessel maps as three channels; masks or probabilities.
+        - "ravir": grey 128 artery, 255 vein.
+        - "index": 1 artery, 2 vein, 3 both.
+        - "mask": vessels of unknown class, as 0/1 or 0/255.
+        - "probability": the chance of a vessel, from 0 to 1 or over the whole 8- or 16-bit range.
+        - "auto" tells these apart by their values, and raises where they could mean two things.
+
+    Returns
+    -------
+    VesselMaps
     """
     if scheme not in SCHEMES:
         raise VesselGraphError(f"unknown label scheme {scheme!r}: choose from {', '.join(SCHEMES)}")
@@ -89,7 +116,7 @@ def binarise(maps: VesselMaps) -> VesselMaps:
     return VesselMaps(artery, vein, (maps.vessels > 0.5) | artery | vein)
 
 
-def _name(source: LabelSource) -> str:
+def _name(source: MapSource) -> str:
     return "the label array" if isinstance(source, np.ndarray) else str(source)
 
 
@@ -99,7 +126,7 @@ def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> UnclearLabel
     )
 
 
-def _decode(source: LabelSource) -> Array:
+def _decode(source: MapSource) -> Array:
     """The values as HxW, or HxWx3 where the channels differ."""
     if isinstance(source, np.ndarray):
         values = source
@@ -131,7 +158,7 @@ def _decode(source: LabelSource) -> Array:
     return values
 
 
-def _palette_indices(source: LabelSource) -> Array | None:
+def _palette_indices(source: MapSource) -> Array | None:
     if isinstance(source, np.ndarray) or Path(source).suffix.lower() in (".npy", ".dcm", ".dicom"):
         return None
     with Image.open(source) as image:
@@ -160,7 +187,7 @@ def _colour_codes(values: Array) -> Array:
     return codes
 
 
-def _colour_scheme(values: Array) -> str:
+def _colour_scheme(values: Array) -> Scheme:
     codes = _colour_codes(values)
     drawn = codes > 0
     count = np.bincount(codes[drawn], minlength=8)
@@ -178,7 +205,7 @@ def _colour_scheme(values: Array) -> str:
     raise _unclear("blue could be a vein, or the vessel channel", ("colours", "channels"))
 
 
-def _grey_scheme(values: Array) -> str:
+def _grey_scheme(values: Array) -> Scheme:
     drawn = values[values > 0]
     levels = set(np.unique(drawn).tolist())
     if levels <= {1} or levels in ({255}, {65535}):
@@ -199,7 +226,7 @@ def _grey_scheme(values: Array) -> str:
     return "probability"
 
 
-def _interpret(values: Array, scheme: str) -> VesselMaps:
+def _interpret(values: Array, scheme: Scheme) -> VesselMaps:
     if scheme in ("colours", "channels") and values.ndim == 2:
         values = np.dstack([values] * 3)
     if scheme == "colours":

@@ -12,9 +12,25 @@ DAMPING = 0.25
 def marginal_log_odds(evidence: Floats, links: Ints, couplings: Floats) -> Floats:
     """The log odds of artery for each item, by belief propagation.
 
-    `evidence` is each item's own log odds. `links` has shape (n, 2), and each coupling is the
-    log odds that its two items share a label: negative where they should differ. A link passes
-    on at most its own strength, so one wrong join cannot flip a well-supported tree.
+    A link passes on at most its own strength, so one wrong join cannot flip a well-supported tree.
+
+    Parameters
+    ----------
+    evidence : array of shape (items,)
+        Each item's own log odds.
+    links : int array of shape (links, 2)
+    couplings : array of shape (links,)
+        The log odds that a link's two items share a label: negative where they should
+        differ.
+
+    Returns
+    -------
+    array of shape (items,)
+
+    Examples
+    --------
+    >>> marginal_log_odds(np.array([9.0, 0.0]), np.array([[0, 1]]), np.array([-2.0])).round(1)
+    array([ 9., -2.])
     """
     senders, receivers = links.ravel(), links[:, ::-1].ravel()
     strengths = np.repeat(np.tanh(np.clip(couplings, -30, 30) / 2), 2)

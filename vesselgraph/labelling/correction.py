@@ -37,6 +37,17 @@ def infer_classes(graph: VesselGraph, maps: VesselMaps) -> Floats:
     The maps give each segment soft evidence. With a disc, `solve_flow` weighs it against the
     ways in which two trees can pass each junction. Without one, segments that continue into each
     other tend to agree, and those that cross to differ.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        Its labels are not read.
+    maps : VesselMaps
+        Masks or probabilities, in the graph's pixels.
+
+    Returns
+    -------
+    array of shape (segments, 3)
     """
     artery, vein = (values_at(plane, graph.point_coords) for plane in (maps.artery, maps.vein))
     extents = np.sqrt(graph.segment_lengths / graph.trunk_width)
@@ -58,6 +69,17 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
 
     The vessels are traced without their classes, and `infer_classes` paints its beliefs back. A
     faint ridge counts as a vessel down to half its height. The result holds probabilities.
+
+    Parameters
+    ----------
+    maps : VesselMaps
+        Masks or probabilities.
+    scene : Scene
+        Of the maps' shape. With a disc, trees are known to flow from it.
+
+    Returns
+    -------
+    VesselMaps
     """
     vessels: Array = maps.vessels.astype(np.float32, copy=False)
     side = 2 * max(round(min(maps.shape) / 350), 1) + 1

@@ -37,8 +37,18 @@ _FROM_OTHER_END = 3 * (-_ARTERY_ROLE % 3) + -_VEIN_ROLE % 3
 def solve_flow(graph: VesselGraph, evidence: Array, *, companions: bool = True) -> Floats:
     """For each segment, the probabilities of artery, of vein, and of both overlapping.
 
-    `evidence` is each segment's own log odds of artery. The graph needs a disc. With
-    `companions`, neighbours on circles around it tend to differ (`companion_links`).
+    Parameters
+    ----------
+    graph : VesselGraph
+        It needs a disc.
+    evidence : array of shape (segments,)
+        Each segment's own log odds of artery.
+    companions : bool
+        Let neighbours on circles around the disc tend to differ.
+
+    Returns
+    -------
+    array of shape (segments, 3)
     """
     evidence = np.asarray(evidence, np.float64)
     if evidence.shape != (graph.n_segments,) or np.isnan(evidence).any():

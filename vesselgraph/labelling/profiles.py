@@ -7,7 +7,6 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.normals import neighbours
 from vesselgraph.imaging.sections import sample_across
 
-GIBS = ("mean", "median", "deviation", "variance", "maximum", "minimum")
 SAMPLES = 11
 
 
@@ -19,9 +18,21 @@ def vessel_edges(graph: VesselGraph) -> Floats:
 
 
 def vessel_profiles(graph: VesselGraph, image: Array) -> Array:
-    """For each point, its own profile and three on either side: shape (points, 7, 11).
+    """For each point, its own profile and three on either side.
 
     A profile samples the image from edge to edge along the normal.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        Edges are those of `fit_snakes` if it ran, and otherwise half the width to each
+        side.
+    image : array
+        Grey, of the graph's shape.
+
+    Returns
+    -------
+    array of shape (points, 7, 11)
     """
     left, right = vessel_edges(graph).T
     across = np.linspace(-left, right, SAMPLES, axis=1)
@@ -29,7 +40,17 @@ def vessel_profiles(graph: VesselGraph, image: Array) -> Array:
 
 
 def gibs_features(profiles: Array) -> Floats:
-    """The statistics named in `GIBS`, over all seven profiles of each point."""
+    """Mean, median, deviation, variance, maximum and minimum, over each point's seven profiles.
+
+    Parameters
+    ----------
+    profiles : array of shape (points, 7, 11)
+        As `vessel_profiles` gives them.
+
+    Returns
+    -------
+    array of shape (points, 6)
+    """
     values = profiles.reshape(len(profiles), profiles.shape[1] * profiles.shape[2])
     variance = values.var(axis=1)
     columns = values.mean(axis=1), np.median(values, axis=1), np.sqrt(variance), variance
@@ -42,6 +63,14 @@ def cluster_points(features: Floats) -> Floats:
     Features are scaled to unit variance, and the two centres start at the minimum and the maximum
     of each. The cluster that ends higher in the first feature, the brighter one for
     `gibs_features`, holds the arteries.
+
+    Parameters
+    ----------
+    features : array of shape (points, features)
+
+    Returns
+    -------
+    array of shape (points,)
     """
     from sklearn.cluster import KMeans
 

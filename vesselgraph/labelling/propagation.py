@@ -20,9 +20,22 @@ def propagate_labels(
 ) -> VesselGraph:
     """Give all segments that continue into each other the label of their majority.
 
-    A segment votes with its weight (its length by default), times how far its confidence lies
-    above one half. Unknown segments abstain and take the result. Labels spread over whole trees,
-    or with `main_only` over vessels, and only through continuations of `min_probability` or more.
+    A segment votes with its weight, times how far its confidence lies above one half. Unknown
+    segments abstain and take the result.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    weights : array of shape (segments,), optional
+        By default, the segments' lengths.
+    main_only : bool
+        Spread labels over vessels, and not over whole trees.
+    min_probability : float
+        Less likely continuations are not followed.
+
+    Returns
+    -------
+    VesselGraph
     """
     followed = (graph.pair_main | (not main_only)) & (graph.pair_probability >= min_probability)
     groups = components(graph.n_segments, segment_of(graph.pair_ends[followed]))

@@ -11,8 +11,18 @@ from vesselgraph.graph.model import VesselGraph
 def vote_segments(graph: VesselGraph, point_votes: Array) -> VesselGraph:
     """Give each segment the label that most of its points vote for.
 
-    A vote is positive for artery and negative for vein, and its size is its weight. 0 and NaN
-    abstain. A tie is "unknown". The confidence is the winner's share of the votes.
+    A tie is "unknown". The confidence is the winner's share of the votes.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    point_votes : array of shape (points,)
+        Positive for artery and negative for vein. A vote's size is its weight; 0 and NaN
+        abstain.
+
+    Returns
+    -------
+    VesselGraph
     """
     votes = np.nan_to_num(np.asarray(point_votes, np.float64))
     if votes.shape != (graph.n_points,):

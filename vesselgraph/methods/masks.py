@@ -131,9 +131,18 @@ def from_masks(
 
 
 def from_skan(skeleton: Any, vessels: MapSource | None = None) -> VesselGraph:
-    """Type a two-dimensional `skan.Skeleton`, pruning nothing and bridging no gaps.
+    """Type a two-dimensional skeleton, pruning nothing and bridging no gaps.
 
-    Widths come from `vessels`. Without it they are those of the skeleton's own lines.
+    Parameters
+    ----------
+    skeleton : skan.Skeleton
+    vessels : path or array, optional
+        A mask or probability map that gives the widths. Without it they are those of the
+        skeleton's own lines.
+
+    Returns
+    -------
+    VesselGraph
     """
     lines = as_map(np.asarray(skeleton.path_label_image()) > 0, "skeleton")
     solid = lines if vessels is None else as_map(vessels, "vessels")

@@ -1,7 +1,6 @@
 """The near-infrared method: vessels, centrelines, disc, profiles, labels."""
 
 import json
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,7 +81,7 @@ def nir(pixels: Array, scene: Scene, request: Request) -> VesselGraph:
         votes = cluster_points(gibs_features(vessel_profiles(graph, grey)))
         graph = propagate_labels(vote_segments(graph.with_data(points={"vote": votes}), votes))
     else:
-        graph = label_tracings(graphs, grey, _weights())
+        graph = label_tracings(graphs, grey, json.loads(WEIGHTS.read_text()))
     graph = graph.replace(point_data={"vote": graph.point_data["vote"]})
     return rescale(graph, view.frame.scale, view.frame.origin, scene.replace(disc=disc))
 
@@ -168,9 +167,3 @@ def _trace(lines: Bools, vessels: Bools, scene: Scene, *, degree: int) -> Vessel
             "this looks like noise, not vessels"
         )
     return repair_junctions(graph, degree=degree, reach_widths=3)
-
-
-@cache
-def _weights() -> Weights:
-    weights: Weights = json.loads(WEIGHTS.read_text())
-    return weights

@@ -9,15 +9,14 @@ from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.images import ImageSource, read_image
 from vesselgraph.imaging.quality import image_quality
+from vesselgraph.methods.masks import same_shape
 
 
 def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[Array, Scene]:
     """Find the field and the quality. What the caller knows overrides what the file states."""
     picture = read_image(image)
     pixels = picture.pixels
-    shape = pixels.shape[0], pixels.shape[1]
-    if fov is not None and fov.shape != shape:
-        raise VesselGraphError(f"the shapes differ: fov is {fov.shape}, image is {shape}")
+    shape = same_shape({"image": pixels} if fov is None else {"fov": fov, "image": pixels})
     field = find_field(pixels) if fov is None else fov > 0.5
     if not field.any():
         raise VesselGraphError(

@@ -35,7 +35,17 @@ def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGra
     Labels decide where an artery meets a vein, and geometry elsewhere. Two forks with a short
     bridge become one node if they are a crossing, junctions move to where their axes meet, and
     centrelines that pass over each other get a crossing node. Whole crossings stay as they are.
-    `planar` promises that the lines come from one skeleton, and so meet only at their nodes.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    planar : bool
+        A promise that the lines come from one skeleton, and so meet only at their nodes.
+
+    Returns
+    -------
+    VesselGraph
+        Its ids may differ.
     """
     graph = pair_ends(graph)
     graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds != CROSSING))

@@ -22,9 +22,23 @@ RIM_SHARE = 0.007  # of the field's diameter
 def trace_centrelines(
     centrelines: Bools, vessels: Array, *, scene: Scene | None = None, prune: bool = True
 ) -> VesselGraph:
-    """Trace a mask of centrelines, taking widths from a vessel mask or probability map.
+    """Trace a mask of centrelines, taking widths from a vessel map. No gap is bridged.
 
-    No gap is bridged. Without `prune`, spurs stay and close forks are not merged.
+    Parameters
+    ----------
+    centrelines : bool array
+        Lines of any width: they are thinned first.
+    vessels : array
+        A mask or probability map of the same shape.
+    scene : Scene, optional
+        By default, only the shape is known.
+    prune : bool
+        Drop spurs, and merge forks that lie close together.
+
+    Returns
+    -------
+    VesselGraph
+        Typed, with every label "unknown".
     """
     layer = trace_layer(centrelines, Levels.of(vessels), prune=prune)
     return find_continuations(layer.replace(scene=scene or layer.scene), planar=True)

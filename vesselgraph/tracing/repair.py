@@ -37,9 +37,21 @@ def repair_junctions(
 
     Two free ends that face each other become one vessel, with a crossing on whatever lies
     between them. A free end that points at the side of a segment becomes its branch. An artery
-    never joins a vein: one that ends on it makes a crossing with three ends. A gap may be
-    `reach_widths` widths of the vessel long, not counting the vessels that it passes over. The
-    bridge is a B-spline: `degree=1` (order 2) is straight, and `degree=3` follows the vessels.
+    never joins a vein: one that ends on it makes a crossing with three ends.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    degree : {1, 3}
+        Of the B-spline that bridges a gap: 1 (order 2) is straight, and 3 follows the
+        vessels.
+    reach_widths : float
+        The longest gap, in widths of the vessel, not counting the vessels that it passes
+        over.
+
+    Returns
+    -------
+    VesselGraph
     """
     return find_continuations(bridge_gaps(graph, degree=degree, reach_widths=reach_widths))
 

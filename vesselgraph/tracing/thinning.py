@@ -22,7 +22,6 @@ class Skeleton(NamedTuple):
     frame: Array
     pixels: Ints
     stride: int
-    shape: tuple[int, ...]
     mean_width: float  # of the mask that was thinned
 
     @property
@@ -33,8 +32,22 @@ class Skeleton(NamedTuple):
 
 
 def thin(mask: Bools) -> Bools:
-    """Thin a mask to 8-connected lines one pixel wide, keeping its components and holes."""
-    frame, _, stride, (height, width), _ = skeleton_of(mask)
+    """Thin a mask to 8-connected lines one pixel wide, keeping its components and holes.
+
+    Parameters
+    ----------
+    mask : bool array of shape (rows, cols)
+
+    Returns
+    -------
+    bool array of the same shape
+
+    Examples
+    --------
+    >>> int(thin(np.ones((5, 40), bool))[:, 20].sum())
+    1
+    """
+    (frame, _, stride, _), (height, width) = skeleton_of(mask), mask.shape
     return frame.reshape(-1, stride)[1 : height + 1, :width] > 0
 
 
@@ -50,7 +63,7 @@ def skeleton_of(mask: Bools) -> Skeleton:
     frame = np.unpackbits(packed, bitorder="little")
     pixels = np.flatnonzero(frame.view(bool))
     count = _drop_corners(frame, pixels, 64 * row_words, _REDUNDANT)
-    return Skeleton(frame, pixels[:count], 64 * row_words, mask.shape, area / max(count, 1))
+    return Skeleton(frame, pixels[:count], 64 * row_words, area / max(count, 1))
 
 
 def _redundant() -> Array:

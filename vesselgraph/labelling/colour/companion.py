@@ -24,6 +24,18 @@ def apply_companion_rule(
 
     Like neighbours are often right, as the two daughters of a fork are. So with the default's
     colours, a point changes only if its own colour supports the new label.
+
+    Parameters
+    ----------
+    focus : FocusPoints
+    gamma : float
+        The weight of green in the distance between two colours.
+    fraction : float
+        The share of pairs that sets the cutoff, as in `density_peaks`.
+
+    Returns
+    -------
+    FocusPoints
     """
     passages = focus.passages
     neighbours = np.column_stack((np.arange(len(focus)), passages.following))

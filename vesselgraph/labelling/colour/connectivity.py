@@ -30,8 +30,21 @@ def apply_connectivity(
 
     The default follows the graph's confident main continuations, so a crossing joins nothing.
     The paper's variant joins points of different circles that are 8-connected in the mask
-    `vessels` (drawn from the graph if not given) within half a disc diameter plus `margin_dd`.
+    `vessels` within half a disc diameter plus `margin_dd`.
     That merges an artery with a vein that crosses it.
+
+    Parameters
+    ----------
+    focus : FocusPoints
+    variant : {"default", "paper"}
+    vessels : array, optional
+        The paper's mask. By default it is drawn from the graph.
+    margin_dd : float
+        The paper's c, in disc diameters.
+
+    Returns
+    -------
+    FocusPoints
     """
     if is_paper(variant):
         mask = focus.graph.to_masks().vessels if vessels is None else np.asarray(vessels)

@@ -81,6 +81,18 @@ def find_focus_points(
     They start with the labels of their segments, so the rules can correct any method's graph.
     The paper's variant gives each the mean colour of the 3 × 3 pixels around it (scaled with the
     disc). The default gives it the `relative_colours` of its whole segment.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+        It needs a disc.
+    image : path or array
+        The colour photograph, of the graph's shape.
+    variant : {"default", "paper"}
+
+    Returns
+    -------
+    FocusPoints
     """
     passages = find_passages(graph, CIRCLES_DD)
     pixels = colour_pixels(image, graph.shape)

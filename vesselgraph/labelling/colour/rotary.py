@@ -23,6 +23,18 @@ def rotary_cut(
     Four quadrants around the disc are each divided by `split_by_colour`, and then turned by 20°,
     nine times. A point takes the label of most turns; a tie is uncertain. A quadrant with fewer
     than four points abstains.
+
+    Parameters
+    ----------
+    focus : FocusPoints
+    gamma : float
+        The weight of green in the distance between two colours.
+    fraction : float
+        The share of pairs that sets the cutoff, as in `density_peaks`.
+
+    Returns
+    -------
+    FocusPoints
     """
     degrees = np.degrees(focus.passages.angles)
     votes = np.zeros(len(focus), np.int64)

@@ -31,6 +31,14 @@ def spread_labels(focus: FocusPoints) -> VesselGraph:
     confidence is one half. With the default's, they are weighed with the colour of every segment
     and with the soft companion rule, and may change. Junctions are then typed again to fit the
     labels, so ids change.
+
+    Parameters
+    ----------
+    focus : FocusPoints
+
+    Returns
+    -------
+    VesselGraph
     """
     graph = focus.graph
     margins = np.bincount(focus.segments, focus.signs, graph.n_segments)
@@ -49,6 +57,14 @@ def label_zone(focus: FocusPoints) -> VesselGraph:
 
     A label that stands keeps its confidence. One that changed has a confidence of one half: the
     rules give no probability.
+
+    Parameters
+    ----------
+    focus : FocusPoints
+
+    Returns
+    -------
+    VesselGraph
     """
     graph = focus.graph
     before = label_signs(graph)
