@@ -18,7 +18,7 @@ from vesselgraph.imaging.enhance import (
     vesselness,
 )
 from vesselgraph.labelling.links import find_links
-from vesselgraph.labelling.profiles import GIBS, cluster_points, gibs_features, vessel_profiles
+from vesselgraph.labelling.profiles import cluster_points, gibs_features, vessel_profiles
 from vesselgraph.tracing.faint import drop_faint_segments
 from vesselgraph.tracing.snakes import SnakeWeights, fit_snakes
 
@@ -149,7 +149,8 @@ def test_gibs_features_pool_seven_profiles():
     graph = axis(6)
     profiles = vessel_profiles(graph, np.indices(SHAPE)[1])
     assert profiles.shape[:2] == (graph.n_points, 7)
-    features = dict(zip(GIBS, gibs_features(profiles)[50], strict=True))
+    names = "mean", "median", "deviation", "variance", "maximum", "minimum"
+    features = dict(zip(names, gibs_features(profiles)[50], strict=True))
     expected = {"mean": 60, "median": 60, "deviation": 2, "variance": 4, "maximum": 63}
     assert features == pytest.approx(expected | {"minimum": 57}, abs=0.05)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.chains import walk_chains
 from vesselgraph.graph.components import best_of_each, spanning_forest
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import (
@@ -21,7 +22,6 @@ from vesselgraph.graph.numbering import (
 from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, ARRAYS_OF, NAMED_ARRAYS, sealed
-from vesselgraph.kernel import kernel
 
 
 def select_segments(graph: VesselGraph, keep: Bools) -> VesselGraph:
@@ -116,7 +116,8 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
         graph, one, other = _detach(graph, other[unlike]), one[~unlike], other[~unlike]
     partner = np.full(2 * graph.n_segments, -1)
     partner[one], partner[other] = other, one
-    entries, chains = _chain(partner)
+    free_then_all = np.concatenate((np.flatnonzero(partner < 0), np.arange(len(partner))))
+    entries, chains = walk_chains(partner, free_then_all)
     opens = np.diff(chains, prepend=-1) != 0
     closes = np.append(opens[1:], True)
     # A later piece leaves out the point that it shares with the piece before it.
@@ -252,7 +253,7 @@ def _detach(graph: VesselGraph, ends: Ints) -> VesselGraph:
     copies = _take(graph, "node", np.append(np.arange(graph.n_nodes), nodes[ends]))
     nodes[ends] = graph.n_nodes + np.arange(len(ends))
     graph = graph.replace(**copies, segment_nodes=nodes.reshape(-1, 2))
-    return select_continuations(graph, ~np.isin(graph.pair_ends, ends).any(axis=1))
+    return select_continuations(graph, ~np.logical_or(*np.isin(graph.pair_ends, ends).T))
 
 
 def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
@@ -286,22 +287,3 @@ def _rebuild(
     coords[offsets[1:] - 1] = graph.node_coords.take(nodes[:, 1], axis=0)
     sealed(coords)
     return graph.replace(**arrays)
-
-
-@kernel
-def _chain(partner: Ints) -> tuple[Ints, Ints]:
-    """The end by which each piece is entered, chain after chain, and the chain of each piece."""
-    entries, chains = np.empty(len(partner) // 2, np.int64), np.empty(len(partner) // 2, np.int64)
-    seen = np.zeros(len(entries), np.bool_)
-    count = chain = 0
-    for rings in (False, True):
-        for start in range(len(partner)):
-            if seen[segment_of(start)] or (partner[start] >= 0 and not rings):
-                continue
-            end = start
-            while end >= 0 and not seen[segment_of(end)]:
-                seen[segment_of(end)], entries[count], chains[count] = True, end, chain
-                count += 1
-                end = partner[far_end(end)]
-            chain += 1
-    return entries, chains

@@ -1,4 +1,4 @@
-"""How each stretch of a vessel differs from the other vessels of its width nearby.
+"""How each stretch of a vessel, 16 points long, differs from other vessels of its width nearby.
 
 In the near infrared, width and lighting change a vessel's grey far more than its class does.
 Lengths are in pixels of a 30° image that is 768 across.

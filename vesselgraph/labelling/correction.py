@@ -29,6 +29,8 @@ TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
 OVERLAP_LOG_ODDS = 0.5
 # A ridge is cut at half its height, or at half of these if it is fainter.
 FAINT_PEAKS, KEPT_PEAK = (0.3, 0.7), 0.6
+SIDE_PER_RIDGE_REACH = 350  # a ridge's height is sought about a thin vessel's width away
+FAINTEST = 0.02  # a pixel of lower probability is given to neither class
 
 
 def infer_classes(graph: VesselGraph, maps: VesselMaps) -> Floats:
@@ -82,33 +84,34 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     VesselMaps
     """
     vessels: Array = maps.vessels.astype(np.float32, copy=False)
-    side = 2 * max(round(min(maps.shape) / 350), 1) + 1
+    side = 2 * max(round(min(maps.shape) / SIDE_PER_RIDGE_REACH), 1) + 1
     peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
-    pixels = np.flatnonzero(vessels > 0.02)
+    pixels = np.flatnonzero(vessels > FAINTEST)
+    votes = []
     # One missed link can flip a branch, so graphs that see more and less of the faint ones vote.
-    floors = (1.0,) if maps.vessels.dtype == bool else FAINT_PEAKS
-    graphs = (
-        trace_maps(scene, vessels=vessels / np.maximum(peaks, floor), reach_widths=REACH_WIDTHS)
-        for floor in floors
-    )
-    support = np.mean([_support(graph, maps, pixels) for graph in graphs], axis=0) + 1e-3
+    for floor in (1.0,) if maps.vessels.dtype == bool else FAINT_PEAKS:
+        ridges = vessels / np.maximum(peaks, floor)
+        graph = trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS)
+        votes.append(_support(graph, infer_classes(graph, maps), pixels))
+    shares = _weigh_with_pixels(np.mean(votes, axis=0) + 1e-3, maps, scene, pixels)
     vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
+    planes = np.zeros((2, vessels.size), np.float32)
+    planes[:, pixels] = shares * vessels.ravel()[pixels]
+    return VesselMaps(planes[0].reshape(maps.shape), planes[1].reshape(maps.shape), vessels)
 
+
+def _weigh_with_pixels(support: Floats, maps: VesselMaps, scene: Scene, pixels: Ints) -> Floats:
+    """At each flat pixel, the chances of an artery and of a vein, by the graphs and the maps."""
     own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
     trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)
     leaning = trust * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
     # Where the graph has both classes, only the pixel can say which of them it shows.
-    overlap = support.sum(axis=0) > 1.5
-    planes = np.zeros((2, vessels.size), np.float32)
-    for plane, sign in zip(planes, (1, -1), strict=True):
-        log_odds = np.where(overlap, 2 * (sign * own + OVERLAP_LOG_ODDS), sign * leaning)
-        plane[pixels] = probability(log_odds) * vessels.ravel()[pixels]
-    return VesselMaps(planes[0].reshape(maps.shape), planes[1].reshape(maps.shape), vessels)
+    overlap, signs = support.sum(axis=0) > 1.5, np.array([[1], [-1]])
+    return probability(np.where(overlap, 2 * (signs * own + OVERLAP_LOG_ODDS), signs * leaning))
 
 
-def _support(graph: VesselGraph, maps: VesselMaps, pixels: Ints) -> Floats:
+def _support(graph: VesselGraph, chances: Floats, pixels: Ints) -> Floats:
     """At each flat pixel, the belief in an artery and in a vein of the segments on or beside it."""
-    chances = infer_classes(graph, maps)
     drawn = [draw_highest(graph, 1 + 254 * (chances[:, k] + chances[:, 2])) for k in (0, 1)]
     covered = drawn[0].take(pixels) > 0
     near = np.ones((2 * int(graph.trunk_width / 6) + 3,) * 2, np.uint8)

@@ -17,6 +17,7 @@ from vesselgraph.tracing.single_map import trace_layer
 from vesselgraph.tracing.thinning import thin
 
 RIM_SHARE = 0.007  # of the field's diameter
+MOSTLY = 0.7  # the share of a segment that must lie on the rim, or be hemmed in, for it to go
 
 
 def trace_centrelines(
@@ -93,8 +94,8 @@ def _without_rim(graph: VesselGraph) -> VesselGraph:
     if (field := graph.scene.field) is None or field.estimated:
         return graph
     around = RIM_SHARE * field.diameter_px * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
-    on_rim = ~field.contains(graph.point_coords + around[:, None]).all(axis=0)
-    return dissolve_nodes(select_segments(graph, graph.mean_by_segment(on_rim) < 0.7))
+    on_rim = ~np.logical_and.reduce(field.contains(graph.point_coords + around[:, None]))
+    return dissolve_nodes(select_segments(graph, graph.mean_by_segment(on_rim) < MOSTLY))
 
 
 def _trace_layers(
@@ -144,7 +145,7 @@ def _trace_unclassed(vessels: Bools, classed: Bools) -> VesselGraph:
         return layer
     across = point_normals(layer, span=1) * (layer.point_widths[:, None] / 2 + 1)
     flanks = Levels.of(classed).at(layer.point_coords + np.stack((across, -across)))
-    hemmed_in = layer.mean_by_segment(flanks.mean(axis=0)) > 0.7
+    hemmed_in = layer.mean_by_segment(flanks.mean(axis=0)) > MOSTLY
     measured = layer.sum_by_segment(layer.point_measured) > 0
     links = (layer.node_degrees[layer.segment_nodes] > 1).all(axis=1)
     return select_segments(layer, (measured & ~hemmed_in) | links)
