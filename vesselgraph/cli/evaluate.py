@@ -2,14 +2,16 @@
 
 import math
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.progress import track
 from typer import Argument, Option
 
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.progress import track
 from vesselgraph.spreadsheets import printable
 
 _SCHEME_HELP = "What its values mean: auto, colours, channels, ravir, index, mask or probability."
@@ -50,10 +52,9 @@ def evaluate(
         out.mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
     del options["out"]
     options["plots"] = out / "differences" if out and plots else None
-    result = folders.evaluate(
-        **options,
-        progress=lambda names: track(names, "Scoring", len(names), show=sys.stderr.isatty()),
-    )
+    if sys.stderr.isatty():
+        options["progress"] = partial(track, console=Console(stderr=True), transient=True)
+    result = folders.evaluate(**options)
     if out is not None:
         result.save(out)
     scored = result.images[result.images["status"] == "ok"]

@@ -2,50 +2,43 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from vesselgraph.biomarkers import Measurements, data_dictionary
+from vesselgraph.biomarkers import Column, Measurements, data_dictionary
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
 
 Row = dict[str, Any]
 OK = "ok"
+TEXT = "text"  # the unit of a column that holds no numbers
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
-    definition: str
-    unit: str = "text"
-
-    @property
-    def is_number(self) -> bool:
-        return self.unit != "text"
+def _column(name: str, definition: str, unit: str = TEXT) -> Column:
+    return Column(name, unit, definition, group="input")
 
 
 _FIRST = (
-    Column("image", "The input, as the command or the manifest named it."),
-    Column("status", "ok if the input gave a graph; otherwise why it did not."),
+    _column("image", "The input, as the command or the manifest named it."),
+    _column("status", "ok if the input gave a graph; otherwise why it did not."),
 )
 _LAST = (
-    Column("eye", "left or right: as given, or else as found."),
-    Column("modality", "colour or grey. Empty for masks without a photograph."),
-    Column("um_per_px", "The pixel size that was used.", "um"),
-    Column("image_height_px", "The height of the upright image.", "px"),
-    Column("image_width_px", "The width of the upright image.", "px"),
-    Column("disc_row", "The optic disc's centre, from the top: as given, or else as found.", "px"),
-    Column("disc_col", "The optic disc's centre, from the left.", "px"),
-    Column("disc_radius", "The optic disc's radius.", "px"),
-    Column("method", "What made the graph: a method, or from_masks."),
-    Column("graph", "The saved graph, relative to the output folder."),
-    Column("reasons", "Why values are missing, as 'column, column: reason | column: reason'."),
+    _column("eye", "left or right: as given, or else as found."),
+    _column("modality", "colour or grey. Empty for masks without a photograph."),
+    _column("um_per_px", "The pixel size that was used.", "um"),
+    _column("image_height_px", "The height of the upright image.", "px"),
+    _column("image_width_px", "The width of the upright image.", "px"),
+    _column("disc_row", "The optic disc's centre, from the top: as given, or else as found.", "px"),
+    _column("disc_col", "The optic disc's centre, from the left.", "px"),
+    _column("disc_radius", "The optic disc's radius.", "px"),
+    _column("method", "What made the graph: a method, or from_masks."),
+    _column("graph", "The saved graph, relative to the output folder."),
+    _column("reasons", "Why values are missing, as 'column, column: reason | column: reason'."),
 )
 
 
 def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str, str]]:
     """All columns in order, and the name that each of a manifest's has among them."""
-    measured = [Column(c.name, c.definition, c.unit) for c in data_dictionary()]
+    measured = data_dictionary()
     if clashes := {c.name for c in measured} & {c.name for c in (*_FIRST, *_LAST)}:
         raise VesselGraphError(f"rename your biomarker: {min(clashes)} is a table column")
     taken = {column.name.lower() for column in (*_FIRST, *measured, *_LAST)}
@@ -56,7 +49,7 @@ def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str
             while names[name].lower() in taken:
                 names[name] = f"input_{names[name]}"
             taken.add(names[name].lower())
-    theirs = [Column(new, f"The manifest's column {old!r}.") for old, new in names.items()]
+    theirs = [_column(new, f"The manifest's column {old!r}.") for old, new in names.items()]
     return [*_FIRST, *theirs, *measured, *_LAST], names
 
 

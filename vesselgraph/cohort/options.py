@@ -1,6 +1,5 @@
 """The options that every input of a cohort shares."""
 
-import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,13 +13,10 @@ from vesselgraph.methods.dispatch import analyze, check_options
 from vesselgraph.network.weights import BUNDLED, weights_hash, weights_path
 from vesselgraph.version import __version__
 
-_OF_ONE_IMAGE = ("image", "vessels", "disc", "fov", "fovea", "eye")
+_OF_ONE_IMAGE = ("vessels", "disc", "fov", "fovea", "eye")
 # Every other option of `analyze` is one of a cohort too, with the same default.
-_SHARED = {
-    name: parameter.default
-    for name, parameter in inspect.signature(analyze).parameters.items()
-    if name not in _OF_ONE_IMAGE
-}
+_DEFAULTS = analyze.__kwdefaults__ or {}
+_SHARED = {name: value for name, value in _DEFAULTS.items() if name not in _OF_ONE_IMAGE}
 
 
 class Options:

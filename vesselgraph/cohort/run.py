@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from loky import cpu_count  # unlike the standard library's, it knows a container's share
+from rich.console import Console
+from rich.progress import track
 
 from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
+from vesselgraph.biomarkers import Column
 from vesselgraph.cohort import plugins
-from vesselgraph.cohort.columns import Column, Row, table_columns
+from vesselgraph.cohort.columns import Row, table_columns
 from vesselgraph.cohort.inputs import Inputs
 from vesselgraph.cohort.jobs import Job
 from vesselgraph.cohort.ledger import Ledger
@@ -22,7 +25,6 @@ from vesselgraph.cohort.work import process
 from vesselgraph.cohort.workers import WorkerDiedError, run_all
 from vesselgraph.cohort.writing import write_tables
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.progress import track
 
 WriteReport = Callable[[Path, Sequence[Column], Mapping[str, Any]], None]
 
@@ -87,7 +89,8 @@ def _work(
     calls = ((e, partial(process, e.job, e.name, options, recipe)) for e in ledger.pending())
     total, done = ledger.count(), ledger.count() - ledger.count_pending()
     with closing(run_all(calls, workers=workers, scheduler=scheduler)) as outcomes:
-        for entry, outcome in track(outcomes, "Analysing", total, done, show=show_progress):
+        bar = track(outcomes, f"{total:,} inputs", total, done, console=Console(stderr=True))
+        for entry, outcome in bar if show_progress else outcomes:
             died = isinstance(outcome, WorkerDiedError)
             row, files = ({"status": str(outcome)}, {}) if died else outcome
             ledger.record(entry, row, files)

@@ -34,13 +34,10 @@ Call = Callable[[], Any]
 
 TIME_LIMIT_S = 600
 _CLUSTER_BACKLOG = 512
-_ENVIRONMENT = dict.fromkeys(
-    (
-        *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-        *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "PYTHONSAFEPATH"),
-    ),
-    "1",
-)
+_THREADED = ("OMP", "MKL", "OPENBLAS", "NUMBA")
+_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _THREADED}
+_ENVIRONMENT |= {"VECLIB_MAXIMUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+_ENVIRONMENT |= {"PYTHONSAFEPATH": "1"}  # no file of the working directory shadows a module
 # loky renews a process that has grown, as one does when its first photograph loads torch.
 warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
 

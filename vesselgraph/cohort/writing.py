@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 
 from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort.columns import Column, Row
+from vesselgraph.biomarkers import Column
+from vesselgraph.cohort.columns import TEXT, Row
 from vesselgraph.spreadsheets import as_text
 
 _BATCH_ROWS = 100
@@ -25,27 +26,24 @@ def write_tables(out: Path, columns: Sequence[Column], rows: Iterable[Row]) -> N
         dictionary.writerow(["column", "unit", "definition"])
         dictionary.writerows([as_text(c.name), c.unit, as_text(c.definition)] for c in columns)
 
-    names = [column.name for column in columns]
-    schema = pa.schema({c.name: pa.float64() if c.is_number else pa.string() for c in columns})
+    schema = pa.schema({c.name: pa.string() if c.unit == TEXT else pa.float64() for c in columns})
     with (
         _spreadsheet(out / layout.CSV) as sheet,
         atomic_path(out / layout.PARQUET) as partial,
         partial.open("wb") as file,
         pq.ParquetWriter(file, schema, write_statistics=False) as parquet,
     ):
-        sheet.writerow(map(as_text, names))
-        batches = _batches((_copy_to(sheet, names, row) for row in rows), schema)
+        sheet.writerow(map(as_text, schema.names))
+        batches = _batches(iter(rows), schema, sheet)
         while group := list(islice(batches, _BATCHES_PER_GROUP)):
             parquet.write_table(pa.Table.from_batches(group))
 
 
-def _copy_to(sheet: Any, names: list[str], row: Row) -> Row:
-    sheet.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, names))
-    return row
-
-
-def _batches(rows: Iterator[Row], schema: Any) -> Iterator[Any]:
+def _batches(rows: Iterator[Row], schema: Any, sheet: Any) -> Iterator[Any]:
+    """The rows in batches for Parquet, each written to the sheet on its way."""
     while batch := list(islice(rows, _BATCH_ROWS)):
+        for cells in (map(row.get, schema.names) for row in batch):
+            sheet.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
         yield pa.RecordBatch.from_pylist(batch, schema)
 
 

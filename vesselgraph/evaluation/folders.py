@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +18,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.labels import UnclearLabels, read_maps, read_mask
 from vesselgraph.methods.masks import from_masks
-from vesselgraph.metrics import Scores, Segmentation, compare
+from vesselgraph.metrics import Segmentation, compare
 from vesselgraph.metrics.segmentation import require_same_shape
 
 Location = str | os.PathLike[str]
@@ -125,10 +124,13 @@ def evaluate(
                 result.groups[name] = str(rows["groups"]["group"].iloc[0])
             elif group_pattern is not None:
                 result.groups[name] = pairing.part_of(name, group_pattern) or "(none)"
-            pair = _Pair.read(paths, schemes, rows.get("discs"))
-            result.scores[name] = pair.score(rows.get("junctions"), tolerance_px)
+            field = read_mask(paths["fov"]) if "fov" in paths else None
+            pair = _read_pair(paths, schemes, rows.get("discs"), field)
+            result.scores[name] = compare(
+                *pair, fov=field, junctions=rows.get("junctions"), tolerance_px=tolerance_px
+            )
             if plots is not None:
-                pair.plot(Path(plots) / f"{name}.difference.png", tolerance_px)
+                _plot(*pair, Path(plots) / f"{name}.difference.png", tolerance_px)
         except VesselGraphError as error:
             result.problems[name] = str(error)
     if not result.scores:
@@ -137,42 +139,27 @@ def evaluate(
     return result
 
 
-@dataclass(frozen=True)
-class _Pair:
-    predicted: Segmentation
-    reference: Segmentation
-    fov: Bools | None
+def _read_pair(
+    paths: dict[str, Path], schemes: dict[str, str], disc_rows: Any, fov: Bools | None
+) -> tuple[Segmentation, Segmentation]:
+    ours, theirs = (_read(paths[role], role, scheme) for role, scheme in schemes.items())
+    require_same_shape(ours.shape, theirs.shape)
+    own_disc = getattr(ours, "disc", None)
+    true_disc = getattr(theirs, "disc", None) if disc_rows is None else _disc(disc_rows)
+    return _traced(ours, own_disc or true_disc, fov), _traced(theirs, true_disc or own_disc, fov)
 
-    @classmethod
-    def read(cls, paths: dict[str, Path], schemes: dict[str, str], disc_rows: Any) -> "_Pair":
-        ours, theirs = (_read(paths[role], role, scheme) for role, scheme in schemes.items())
-        require_same_shape(ours.shape, theirs.shape)
-        fov = read_mask(paths["fov"]) if "fov" in paths else None
-        own_disc, true_disc = getattr(ours, "disc", None), getattr(theirs, "disc", None)
-        if disc_rows is not None:
-            true_disc = _disc(disc_rows)
-        return cls(
-            _traced(ours, own_disc or true_disc, fov),
-            _traced(theirs, true_disc or own_disc, fov),
-            fov,
-        )
 
-    def score(self, junctions: Any, tolerance_px: float | None) -> Scores:
-        sides = self.predicted, self.reference
-        return compare(*sides, fov=self.fov, junctions=junctions, tolerance_px=tolerance_px)
+def _plot(ours: Segmentation, theirs: Segmentation, path: Path, tolerance_px: float | None) -> None:
+    from matplotlib.figure import Figure
 
-    def plot(self, path: Path, tolerance_px: float | None) -> None:
-        from matplotlib.figure import Figure
+    from vesselgraph.plot.difference import plot_difference
 
-        from vesselgraph.plot.difference import plot_difference
-
-        assert self.predicted.graph and self.reference.graph
-        figure = Figure(figsize=(10, 10), layout="constrained")
-        graphs = self.predicted.graph, self.reference.graph
-        plot_difference(*graphs, ax=figure.subplots(), tolerance_px=tolerance_px)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(path) as partial:
-            figure.savefig(partial, format="png", dpi=120, bbox_inches="tight")
+    assert ours.graph and theirs.graph
+    figure = Figure(figsize=(10, 10), layout="constrained")
+    plot_difference(ours.graph, theirs.graph, ax=figure.subplots(), tolerance_px=tolerance_px)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_path(path) as partial:
+        figure.savefig(partial, format="png", dpi=120, bbox_inches="tight")
 
 
 def _find(places: dict[str, Path], pattern: str | None) -> dict[str, dict[str, list[Path]]]:

@@ -1,18 +1,19 @@
 """The static review page. It is streamed from the Parquet table, a column or a batch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 import pyarrow.parquet as pq
 
 from vesselgraph import layout
+from vesselgraph.arrays import Floats
 from vesselgraph.atomic import atomic_path
-from vesselgraph.cohort.columns import Column, parse_reasons
+from vesselgraph.biomarkers import Column
+from vesselgraph.cohort.columns import TEXT, parse_reasons
 from vesselgraph.plot.drawn_layers import LAYERS
 from vesselgraph.plot.overlay import KIND_COLOURS
 
@@ -20,14 +21,11 @@ SHOWN = ("doubt", "avr", "avr_arcades", "crae_px", "crve_px")  # sorted by the f
 _BINS = 30
 
 
-@dataclass(frozen=True)
-class Histogram:
-    name: str
-    definition: str
-    count: int
+class Histogram(NamedTuple):
+    column: Column
+    size: int
     median: float
-    low: float
-    high: float
+    edges: Floats
     heights: list[float]
 
 
@@ -53,15 +51,14 @@ def write_report(out: Path, columns: Sequence[Column], run: Mapping[str, Any]) -
 
 def _histograms(table: Any, columns: Sequence[Column]) -> Iterator[Histogram]:
     for column in columns:
-        if column.is_number:
+        if column.unit != TEXT:
             values = table.read([column.name], use_threads=False)[0].drop_null().to_numpy()
             values = values[np.isfinite(values)]
             if len(values):
                 counts, edges = np.histogram(values.astype(np.float32).astype(float), _BINS)
                 # A lone outlier is what a reviewer looks for, so no bar is too low to see.
                 heights = np.where(counts, np.maximum(counts / counts.max(), 0.04), 0).tolist()
-                summary = len(values), np.median(values), edges[0], edges[-1]
-                yield Histogram(column.name, column.definition, *summary, heights)
+                yield Histogram(column, len(values), np.median(values), edges, heights)
 
 
 def _rows(table: Any) -> Iterator[list[Any]]:
