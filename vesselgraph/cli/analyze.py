@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -52,7 +52,7 @@ def analyze(
     The same command resumes an interrupted run.
     Exits with status 1 if some inputs failed, and 2 if the run could not finish.
     """
-    options = dict(locals(), export=export or ())  # every parameter above, by its name
+    options: dict[str, Any] = dict(locals(), export=export or ())  # every parameter, by its name
     from vesselgraph.cohort.plugins import import_file
     from vesselgraph.cohort.run import run_cohort
     from vesselgraph.review.report import write_report

@@ -7,7 +7,7 @@ from vesselgraph.biomarkers import DEFINITIONS_VERSION
 from vesselgraph.choices import require_choice
 from vesselgraph.cohort import plugins
 from vesselgraph.graph.scene import Scene
-from vesselgraph.imaging.labels import SCHEMES
+from vesselgraph.imaging.labels import SCHEMES, Scheme
 from vesselgraph.layout import EXPORTS
 from vesselgraph.methods.dispatch import analyze, check_options
 from vesselgraph.network.weights import BUNDLED, weights_hash, weights_path
@@ -23,7 +23,7 @@ class Options:
     """A wrong option is refused here: once, before any work, and not in every row."""
 
     def __init__(
-        self, *, masks: bool, scheme: str, export: str | Iterable[str], **given: Any
+        self, *, masks: bool, scheme: Scheme, export: str | Iterable[str], **given: Any
     ) -> None:
         self.masks, self.scheme = masks, scheme
         self.export = (export,) if isinstance(export, str) else tuple(export)

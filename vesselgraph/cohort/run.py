@@ -10,7 +10,7 @@ from typing import Any
 
 from loky import cpu_count  # unlike the standard library's, it knows a container's share
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 from vesselgraph import layout
 from vesselgraph.atomic import atomic_path
@@ -88,9 +88,10 @@ def _work(
 ) -> None:
     calls = ((e, partial(process, e.job, e.name, options, recipe)) for e in ledger.pending())
     total, done = ledger.count(), ledger.count() - ledger.count_pending()
-    with closing(run_all(calls, workers=workers, scheduler=scheduler)) as outcomes:
-        bar = track(outcomes, f"{total:,} inputs", total, done, console=Console(stderr=True))
-        for entry, outcome in bar if show_progress else outcomes:
+    console = Console(stderr=True, quiet=not show_progress)
+    outcomes = run_all(calls, workers=workers, scheduler=scheduler)
+    with closing(outcomes), Progress(console=console, disable=not show_progress) as bar:
+        for entry, outcome in bar.track(outcomes, total, done, description=f"{total:,} inputs"):
             died = isinstance(outcome, WorkerDiedError)
             row, files = ({"status": str(outcome)}, {}) if died else outcome
             ledger.record(entry, row, files)

@@ -23,7 +23,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.swc import write_swc
 from vesselgraph.imaging.images import read_image
-from vesselgraph.imaging.labels import read_maps, read_mask
+from vesselgraph.imaging.labels import Scheme, read_maps, read_mask
 from vesselgraph.methods.dispatch import analyze
 from vesselgraph.methods.masks import as_map, from_masks, same_shape
 from vesselgraph.plot.drawn_layers import draw_layers
@@ -97,13 +97,14 @@ def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
         same_shape(arrays | {"fov": known["fov"]})
     if pixels is not None and maps.keys() <= {"vessels"}:
         return analyze(pixels, vessels=maps.get("vessels"), **options.of_analyze | known), pixels
-    graph = from_masks(image=pixels, network=options.of_analyze["network"], **known, **maps)
+    known |= maps
+    graph = from_masks(image=pixels, network=options.of_analyze["network"], **known)
     if refusal := graph.scene.provenance.get("image_refused"):
         raise VesselGraphError(refusal)
     return graph, pixels
 
 
-def _read_vessels(files: Mapping[str, Path], scheme: str) -> dict[str, Array]:
+def _read_vessels(files: Mapping[str, Path], scheme: Scheme) -> dict[str, Array]:
     roles = [role for role in ("artery", "vein", "vessels") if role in files]
     if "labels" not in files:
         return {role: as_map(files[role], role) for role in roles}

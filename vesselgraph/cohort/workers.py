@@ -79,7 +79,7 @@ Pool = Iterator[tuple[Callable[[bytes], Future[Any]], tuple[type[Exception], ...
 @contextmanager
 def _this_machine(workers: int) -> Pool:
     with ThreadPoolExecutor(workers) as threads, closing(Children()) as children:
-        yield partial(threads.submit, children.call), (WorkerDiedError,)
+        yield lambda call: threads.submit(children.call, call), (WorkerDiedError,)
 
 
 @contextmanager

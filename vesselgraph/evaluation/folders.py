@@ -16,7 +16,7 @@ from vesselgraph.graph.files import load
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.imaging.labels import UnclearLabels, read_maps, read_mask
+from vesselgraph.imaging.labels import Scheme, UnclearLabels, read_maps, read_mask
 from vesselgraph.methods.masks import from_masks
 from vesselgraph.metrics import Segmentation, compare
 from vesselgraph.metrics.segmentation import require_same_shape
@@ -41,8 +41,8 @@ def evaluate(
     groups: Location | pd.DataFrame | None = None,
     group_pattern: str | None = None,
     name_pattern: str | None = None,
-    predicted_scheme: str = "auto",
-    reference_scheme: str = "auto",
+    predicted_scheme: Scheme = "auto",
+    reference_scheme: Scheme = "auto",
     tolerance_px: float | None = None,
     plots: Location | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
@@ -140,7 +140,7 @@ def evaluate(
 
 
 def _read_pair(
-    paths: dict[str, Path], schemes: dict[str, str], disc_rows: Any, fov: Bools | None
+    paths: dict[str, Path], schemes: dict[str, Scheme], disc_rows: Any, fov: Bools | None
 ) -> tuple[Segmentation, Segmentation]:
     ours, theirs = (_read(paths[role], role, scheme) for role, scheme in schemes.items())
     require_same_shape(ours.shape, theirs.shape)
@@ -191,7 +191,7 @@ def _only_file(found: dict[str, dict[str, list[Path]]], role: str, name: str) ->
     return paths[0]
 
 
-def _read(path: Path, role: str, scheme: str) -> VesselGraph | VesselMaps:
+def _read(path: Path, role: str, scheme: Scheme) -> VesselGraph | VesselMaps:
     try:
         return load(path) if pairing.is_graph_file(path) else read_maps(path, scheme=scheme)
     except UnclearLabels as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from vesselgraph import layout
 from vesselgraph.cohort.run import run_cohort
+from vesselgraph.imaging.labels import Scheme
 from vesselgraph.review.report import write_report
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def analyze_cohort(
     out: StrPath,
     *,
     masks: bool = False,
-    scheme: str = "auto",
+    scheme: Scheme = "auto",
     export: layout.Export | Iterable[layout.Export] = (),
     workers: int | None = None,
     scheduler: str | None = None,
