@@ -49,3 +49,13 @@ def test_the_methods_are_listed_without_loading_any():
     code = "import sys, vesselgraph.methods.dispatch; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "cv2", "torch"} & set(loaded)
+
+
+def test_the_default_loads_no_stage_of_another_method():
+    code = "import sys, vesselgraph.methods.auto; print(*sys.modules); "
+    code += "vesselgraph.labelling.profiles.gibs_features"  # which loads when it is named
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "vesselgraph.labelling.flow" in loaded
+    for stage in ("labelling.colour", "labelling.profiles", "tracing.snakes", "imaging.enhance"):
+        assert stage not in loaded
+    assert all(callable(getattr(vg.labelling, name)) for name in vg.labelling.__all__)
