@@ -2,6 +2,7 @@ from . import biomarkers as biomarkers
 from . import labelling as labelling
 from . import metrics as metrics
 from . import tracing as tracing
+from . import visits as visits
 from .biomarkers import measure as measure
 from .errors import VesselGraphError as VesselGraphError
 from .evaluation.folders import evaluate as evaluate
@@ -23,3 +24,4 @@ from .network.recipe import Recipe as Recipe
 from .network.training.run import train as train
 from .review.study import analyze_cohort as analyze_cohort
 from .version import __version__ as __version__
+from .visits import align as align
