@@ -19,7 +19,7 @@ from vesselgraph.graph.scene import Eye
 MAX_PIXELS = 100_000_000
 SUFFIXES = frozenset(
     {".bmp", ".dcm", ".dicom", ".gif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm"}
-    | {".ppm", ".tif", ".tiff", ".webp"}
+    | {".j2k", ".jfif", ".jpe", ".ppm", ".tif", ".tiff", ".webp"}
 )
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
@@ -30,8 +30,6 @@ _JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|\d{3} extr
 _WIDE_FIELD_CLASSES = ("1.2.840.10008.5.1.4.1.1.77.1.5.5", "1.2.840.10008.5.1.4.1.1.77.1.5.6")
 _ULTRA_WIDE_DEG = 100
 
-ImageSource = str | os.PathLike[str] | Array | Image.Image
-
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -40,6 +38,9 @@ class Picture:
     pixels: Array
     um_per_px: float | None = None
     eye: Eye | None = None
+
+
+ImageSource = str | os.PathLike[str] | Array | Image.Image | Picture
 
 
 def read_image(source: ImageSource) -> Picture:
@@ -70,6 +71,8 @@ def read_image(source: ImageSource) -> Picture:
     >>> read_image(np.full((4, 6), 0.5)).pixels[0].tolist()
     [128, 128, 128, 128, 128, 128]
     """
+    if isinstance(source, Picture):
+        return replace(source, pixels=_standardise(source.pixels))
     if not isinstance(source, str | os.PathLike):
         array = _from_pillow(source) if isinstance(source, Image.Image) else np.asarray(source)
         return Picture(_standardise(array))

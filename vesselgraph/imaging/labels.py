@@ -51,10 +51,14 @@ def read_labels(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
 
 
 def read_mask(source: MapSource) -> Bools:
-    """Read a two-level image, such as a field of view: true above half of its highest value."""
+    """Read a mask, such as a field of view: true above half of its highest value.
+
+    In an index image, such as 1 for a disc and 2 for its cup, every class is true.
+    """
     values = _decode(source)
     grey = values.max(axis=2) if values.ndim == 3 else values
-    mask: Bools = grey > grey.max() / 2
+    highest = grey.max()
+    mask: Bools = grey > (0 if highest <= 3 and _is_index(grey) else highest / 2)
     return mask
 
 
@@ -247,7 +251,7 @@ def _interpret(values: Array, scheme: Scheme) -> VesselMaps:
             raise VesselGraphError("an index image holds only 0, 1 (artery), 2 (vein) and 3 (both)")
         return VesselMaps((values == 1) | (values == 3), values >= 2, values > 0)
     if scheme == "mask":
-        vessels = values > 0 if _is_index(values) else read_mask(values)
+        vessels = read_mask(values)
     else:
         vessels = _as_probabilities(values)
     return VesselMaps(np.zeros_like(vessels), np.zeros_like(vessels), vessels)

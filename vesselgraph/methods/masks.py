@@ -30,7 +30,7 @@ def from_masks(
     artery: MapSource | None = None,
     vein: MapSource | None = None,
     vessels: MapSource | None = None,
-    disc: Disc | None = None,
+    disc: Disc | MapSource | None = None,
     fov: MapSource | None = None,
     image: ImageSource | None = None,
     fovea: tuple[float, float] | None = None,
@@ -52,8 +52,9 @@ def from_masks(
     vessels : path or array, optional
         All vessels. Those of neither class are "unknown". Given alone, crossings come from
         geometry.
-    disc : Disc, optional
-        The optic disc. Found in `image` if left out.
+    disc : Disc, path or array, optional
+        The optic disc, or a mask of it, which becomes the circle of the same centre and area.
+        Found in `image` if left out.
     fov : path or array, optional
         A mask of the field of view. Found in `image` if left out, or else estimated from where
         the vessels reach.
@@ -99,6 +100,7 @@ def from_masks(
     if not maps.keys() - {"fov"}:
         raise VesselGraphError("give at least one of artery=, vein= and vessels=")
     shape = same_shape(maps)
+    disc = as_disc(disc, shape)
     known: dict[str, Any] = {"disc": disc, "fovea": fovea, "eye": eye, "um_per_px": um_per_px}
     if image is None:
         field = Field.from_mask(maps["fov"] > 0.5) if "fov" in maps else None
@@ -167,6 +169,17 @@ def as_map(source: MapSource, name: str) -> Array:
         if cover > MAX_COVER:
             raise VesselGraphError(f"{name} covers {cover:.0%} of the image: is the mask inverted?")
     return values
+
+
+def as_disc(source: Disc | MapSource | None, shape: tuple[int, int]) -> Disc | None:
+    """A disc as it is, or that of a mask over an image of `shape`."""
+    if source is None or isinstance(source, Disc):
+        return source
+    if not isinstance(source, str | os.PathLike) and np.ndim(source) < 2:
+        raise VesselGraphError(f"disc must be a Disc(row, col, radius) or a mask, not {source!r}")
+    from vesselgraph.imaging.disc_masks import read_disc
+
+    return read_disc(source, shape)
 
 
 def same_shape(arrays: dict[str, Array]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.images import ImageSource, read_image
 from vesselgraph.imaging.quality import image_quality
-from vesselgraph.methods.masks import same_shape
+from vesselgraph.methods.masks import as_disc, same_shape
 
 
 def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[Array, Scene]:
@@ -27,6 +27,7 @@ def read_scene(image: ImageSource, *, fov: Array | None, **known: Any) -> tuple[
         "eye": picture.eye,
         "um_per_px": picture.um_per_px,
     }
+    known["disc"] = as_disc(known.get("disc"), shape)
     stated |= {name: value for name, value in known.items() if value is not None}
     quality = image_quality(pixels, field)
     return pixels, Scene(shape, field=Field.from_mask(field), quality=quality, **stated)
