@@ -250,10 +250,7 @@ def _interpret(values: Array, scheme: Scheme) -> VesselMaps:
         if not _is_index(values):
             raise VesselGraphError("an index image holds only 0, 1 (artery), 2 (vein) and 3 (both)")
         return VesselMaps((values == 1) | (values == 3), values >= 2, values > 0)
-    if scheme == "mask":
-        vessels = read_mask(values)
-    else:
-        vessels = _as_probabilities(values)
+    vessels = read_mask(values) if scheme == "mask" else _as_probabilities(values)
     return VesselMaps(np.zeros_like(vessels), np.zeros_like(vessels), vessels)
 
 
