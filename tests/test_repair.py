@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from synthetic import draw, ray
 
 import vesselgraph as vg
@@ -39,6 +41,21 @@ def test_labels_without_a_crossing_class_cross_by_default():
     graph = vg.from_masks(artery=draw(SHAPE, ([(20, 130), (180, 70)], 4)) & ~vein, vein=vein)
     assert kinds(graph) == {"endpoint": 4, "crossing": 1}
     assert graph.to_masks().crossings[100, 100]
+
+
+@given(st.floats(0, 180), st.floats(25, 155), st.floats(3, 9), st.floats(2, 9))
+@example(0, 90, 7, 4)
+@example(45, 80, 4, 6)
+def test_without_repair_a_cut_at_any_angle_stays_a_cut(heading, angle, artery_px, vein_px):
+    artery, vein = (
+        draw((100, 100), ([ray((50, 50), degrees, reach) for reach in (-44, 44)], width))
+        for degrees, width in ((heading, artery_px), (heading + angle, vein_px))
+    )
+    graph = vg.from_masks(artery=artery, vein=vein & ~artery, repair=False)
+    graph.check()
+    assert graph.segments.groupby("label").tree.nunique().to_dict() == {"artery": 1, "vein": 2}
+    veins = graph.segments.query("label == 'vein'")
+    assert len({*veins.source, *veins.target}) == 2 * len(veins)
 
 
 def test_a_cubic_bridge_follows_a_curve_closer_than_a_straight_one():

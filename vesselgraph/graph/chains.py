@@ -3,8 +3,14 @@
 import numpy as np
 
 from vesselgraph.arrays import Ints
-from vesselgraph.graph.numbering import far_end, segment_of
+from vesselgraph.graph.numbering import far_end, segment_of, side_of
 from vesselgraph.kernel import kernel
+
+
+def openings(partners: Ints) -> Ints:
+    """Where to enter chains: at a free source, to follow the flow; rings have no free end."""
+    free = np.flatnonzero(partners < 0)
+    return np.concatenate((free[side_of(free) == 0], free, np.arange(len(partners))))
 
 
 @kernel

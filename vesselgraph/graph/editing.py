@@ -3,15 +3,17 @@
 None of them types nodes again: finish with `trees.root_trees` or `tracing.find_continuations`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
-from vesselgraph.graph.chains import walk_chains
+from vesselgraph.graph.chains import openings, walk_chains
 from vesselgraph.graph.components import best_of_each, spanning_forest
-from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.ids import Ids, id_mask, segment_mask
 from vesselgraph.graph.numbering import (
     far_end,
     inward_step,
@@ -23,21 +25,24 @@ from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, ARRAYS_OF, NAMED_ARRAYS, sealed
 
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
 
-def select_segments(graph: VesselGraph, keep: Bools) -> VesselGraph:
+
+def select_segments(graph: VesselGraph, keep: Ids) -> VesselGraph:
     """Keep the chosen segments, and the nodes that they use.
 
     Parameters
     ----------
     graph : VesselGraph
-    keep : bool array of shape (segments,)
+    keep : segment ids or bool mask
 
     Returns
     -------
     VesselGraph
         With ids renumbered in order.
     """
-    kept = np.flatnonzero(keep)
+    kept = np.flatnonzero(segment_mask(graph, keep))
     if len(kept) == graph.n_segments:
         return graph
     ends = np.column_stack((source_end(kept), target_end(kept)))
@@ -53,25 +58,27 @@ def drop_unused_nodes(graph: VesselGraph) -> VesselGraph:
 
 def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
     """Swap source and target of the chosen segments."""
+    if not flip.any():
+        return graph
     ends = np.arange(2 * graph.n_segments).reshape(-1, 2)
     ends = np.where(flip[:, None], far_end(ends), ends)
     points, offsets = spans(*graph.end_points[ends].T)
     return _rebuild(graph, np.arange(len(ends)), ends, graph.end_nodes[ends], points, offsets)
 
 
-def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
+def contract_segments(graph: VesselGraph, chosen: Ids) -> VesselGraph:
     """Shrink the chosen segments to nodes at their middles. One that closes a loop stays.
 
     Parameters
     ----------
     graph : VesselGraph
-    chosen : bool array of shape (segments,)
+    chosen : segment ids or bool mask
 
     Returns
     -------
     VesselGraph
     """
-    candidates = np.flatnonzero(chosen)
+    candidates = np.flatnonzero(segment_mask(graph, chosen))
     if not len(candidates):
         return graph
     groups, joins = spanning_forest(graph.n_nodes, graph.segment_nodes[candidates])
@@ -91,7 +98,7 @@ def contract_segments(graph: VesselGraph, chosen: Bools) -> VesselGraph:
     return select_segments(merged, keep)
 
 
-def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGraph:
+def dissolve_nodes(graph: VesselGraph, chosen: Ids | None = None) -> VesselGraph:
     """Join the two segments at each (chosen) node of degree two. A ring keeps one node.
 
     A joined segment takes the named arrays of its longest piece. Segments of different labels
@@ -100,14 +107,18 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
     Parameters
     ----------
     graph : VesselGraph
-    chosen : bool array of shape (nodes,), optional
+    chosen : node ids or bool mask, optional
         By default, all nodes.
 
     Returns
     -------
     VesselGraph
     """
-    ends = np.flatnonzero((chosen & (graph.node_degrees == 2))[graph.end_nodes])
+    joints = graph.node_degrees == 2
+    joints[graph.segment_nodes[np.equal(*graph.segment_nodes.T), 0]] = False
+    if chosen is not None:
+        joints &= id_mask(chosen, graph.n_nodes, "node")
+    ends = np.flatnonzero(joints[graph.end_nodes])
     if not len(ends):
         return graph
     one, other = ends[np.argsort(graph.end_nodes[ends], kind="stable")].reshape(-1, 2).T
@@ -116,8 +127,7 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
         graph, one, other = _detach(graph, other[unlike]), one[~unlike], other[~unlike]
     partner = np.full(2 * graph.n_segments, -1)
     partner[one], partner[other] = other, one
-    free_then_all = np.concatenate((np.flatnonzero(partner < 0), np.arange(len(partner))))
-    entries, chains = walk_chains(partner, free_then_all)
+    entries, chains = walk_chains(partner, openings(partner))
     opens = np.diff(chains, prepend=-1) != 0
     closes = np.append(opens[1:], True)
     # A later piece leaves out the point that it shares with the piece before it.
@@ -127,6 +137,16 @@ def dissolve_nodes(graph: VesselGraph, chosen: Bools | bool = True) -> VesselGra
     longest = segment_of(entries[best_of_each(chains, graph.segment_lengths[segment_of(entries)])])
     offsets = np.append(offsets[:-1][opens], len(points))
     return _rebuild(graph, longest, outer, graph.end_nodes[outer], points, offsets)
+
+
+def part_strands(graph: VesselGraph) -> VesselGraph:
+    """Give each end a node of its own, where a junction has no continuation left."""
+    unpaired = graph.node_degrees > 1
+    unpaired[graph.end_nodes[graph.pair_ends[:, 0]]] = False
+    ends = np.flatnonzero(unpaired[graph.end_nodes])
+    if not len(ends):
+        return graph
+    return _detach(graph, np.delete(ends, np.unique(graph.end_nodes[ends], return_index=True)[1]))
 
 
 def split_segments(
@@ -201,7 +221,7 @@ def resample(graph: VesselGraph, points: Ints, offsets: Ints, **changes: Any) ->
 
 
 def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
-    """Put graphs of one image side by side, unconnected. They must have the same named arrays."""
+    """Put graphs of one image side by side, unconnected, with the named arrays that all have."""
     if len(graphs) == 1:
         return graphs[0]
     starts = np.cumsum([(0, 0, 0), *((g.n_nodes, g.n_segments, g.n_points) for g in graphs)], 0)
@@ -214,6 +234,7 @@ def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
         attribute: {
             name: np.concatenate([getattr(graph, attribute)[name] for graph in graphs])
             for name in getattr(graphs[0], attribute)
+            if all(name in getattr(graph, attribute) for graph in graphs)
         }
         for attribute in NAMED_ARRAYS
     }
@@ -262,7 +283,7 @@ def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
     }
     if (attribute := f"{element}_data") in NAMED_ARRAYS:
         named = getattr(graph, attribute)
-        taken[attribute] = {name: array.take(rows, axis=0) for name, array in named.items()}
+        taken[attribute] = {name: sealed(named[name].take(rows, axis=0)) for name in named}
     return taken
 
 

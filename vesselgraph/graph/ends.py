@@ -1,17 +1,21 @@
 """How each segment leaves its nodes, judged clear of the junction."""
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
-from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import (
     far_end,
     inward_step,
 )
 from vesselgraph.kernel import kernel
+
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
 
 
 class EndFrames(NamedTuple):

@@ -15,7 +15,7 @@ from vesselgraph.graph.invariants import check_arrays
 from vesselgraph.graph.numbering import (
     source_end,
 )
-from vesselgraph.graph.tables import COLUMNS, SIDES
+from vesselgraph.graph.tables import COLUMNS, FLOW_COLUMNS, SIDES
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,6 +30,7 @@ def to_networkx(graph: VesselGraph) -> nx.MultiGraph:
 
     continuations = graph.continuations.to_dict("records")
     multigraph = nx.MultiGraph(scene=graph.scene, continuations=continuations)
+    multigraph.graph["derived"] = sorted(FLOW_COLUMNS["segment"].keys() - graph.segment_data.keys())
     multigraph.add_nodes_from(graph.nodes.to_dict("index").items())
     for segment, attributes in graph.segments.to_dict("index").items():
         span = slice(*graph.offsets[segment : segment + 2])
@@ -102,6 +103,7 @@ def _read_networkx(multigraph: nx.MultiGraph) -> VesselGraph:
         for pair in pairs
         for which in "ab"
     ]
+    derived = multigraph.graph.get("derived", ())
     return VesselGraph(
         multigraph.graph["scene"],
         node_coords=np.reshape([(node["row"], node["col"]) for node in nodes], (-1, 2)),
@@ -117,7 +119,7 @@ def _read_networkx(multigraph: nx.MultiGraph) -> VesselGraph:
         pair_probability=np.array([pair["probability"] for pair in pairs]),
         pair_main=np.array([pair["main"] for pair in pairs]),
         node_data=_named(nodes, COLUMNS["node"]),
-        segment_data=_named(edges, (*COLUMNS["segment"], *POINT_ATTRIBUTES)),
+        segment_data=_named(edges, (*COLUMNS["segment"], *POINT_ATTRIBUTES, *derived)),
         point_data={
             name: _joined([edge["point_data"] for edge in edges], name)
             for name in (edges[0]["point_data"] if edges else ())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.graph.schema import frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,12 @@ class Field:
     shape: tuple[int, int]
     flips: Ints
     estimated: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "flips", frozen(self.flips, np.int64))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.shape, self.flips, self.estimated)
 
     @classmethod
     def from_mask(cls, mask: Array, *, estimated: bool = False) -> "Field":

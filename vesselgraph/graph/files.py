@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import json
+import math
 import os
 import zipfile
-import zlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,12 +68,13 @@ def load(path: str | os.PathLike[str]) -> VesselGraph:
     """
     try:
         with zipfile.ZipFile(path) as archive:
+            # Read whole, so that each member's checksum is tested before anything is parsed.
             members = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(name)))
                 for name in archive.namelist()
             }
         return _from_members(members)
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile and numpy raise a dozen types for damage
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise VesselGraphError(f"cannot read {path} as a vessel graph: {cause}") from error
 
@@ -125,6 +127,8 @@ def _from_members(members: dict[str, Array]) -> VesselGraph:
     field = None if estimated is None else Field(shape, members["field_flips"], estimated)
     disc = header["disc"] and Disc(*header["disc"])
     stated = {name: header[name] for name in (*_PLAIN, "quality", "provenance")}
+    if stated["fovea"] and not math.isfinite(sum(stated["fovea"])):
+        stated["fovea"] = None  # release 0.1.0 let NaN stand for one that is not known
     scene = Scene(shape, field=field, disc=disc, **stated)
     arrays: dict[str, Any] = {name: members[name] for name in ARRAYS}
     for attribute in NAMED_ARRAYS:

@@ -9,6 +9,7 @@ import numpy as np
 from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import BIFURCATION, BORDER, CROSSING, ENDPOINT, KINDS, LABELS
+from vesselgraph.graph.numbering import segment_of
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
 from vesselgraph.graph.tables import COLUMNS
 
@@ -35,6 +36,21 @@ def check(graph: VesselGraph) -> None:
         np.bincount(graph.pair_ends[graph.pair_main].ravel()) <= 1,
         "an end is in at most one main continuation",
     )
+    _require(
+        (graph.point_coords >= -0.5) & (graph.point_coords <= np.subtract(graph.shape, 0.5)),
+        "every point lies inside the picture",
+    )
+    _require(not has_cycle(graph), "no cycle runs along the flow")
+
+
+def has_cycle(graph: VesselGraph) -> bool:
+    """Whether continuations lead from a segment, through others, back into it."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = np.ones(len(graph.pair_ends)), tuple(segment_of(graph.pair_ends).T)
+    flow = coo_array(links, shape=(graph.n_segments, graph.n_segments))
+    return bool(connected_components(flow, connection="strong")[0] < graph.n_segments)
 
 
 def check_arrays(graph: VesselGraph) -> None:

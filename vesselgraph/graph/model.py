@@ -12,12 +12,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
-from vesselgraph.choices import require_choice
-from vesselgraph.errors import VesselGraphError
-from vesselgraph.graph import drawing, export, files, invariants, tables
-from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, UNKNOWN, VEIN, Label
+from vesselgraph.graph import (
+    arcades,
+    corrections,
+    drawing,
+    export,
+    files,
+    history,
+    invariants,
+    rewiring,
+    tables,
+    walks,
+)
+from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, LABELS, ROOT, UNKNOWN, VEIN
 from vesselgraph.graph.components import components
 from vesselgraph.graph.field import Field
+from vesselgraph.graph.ids import checked_id
+from vesselgraph.graph.lineage import Lineage
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.numbering import (
     segment_of,
@@ -25,6 +36,7 @@ from vesselgraph.graph.numbering import (
 )
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.polylines import step_lengths
+from vesselgraph.graph.readonly import ReadOnlyDict
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen, sealed
 
@@ -35,7 +47,7 @@ if TYPE_CHECKING:
 
     from vesselgraph.imaging.images import ImageSource
 
-ANNOTATIONS = {"node_kinds", "segment_labels", "segment_confidence", *NAMED_ARRAYS}
+ANNOTATIONS = {"scene", "node_kinds", "segment_labels", "segment_confidence", *NAMED_ARRAYS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +115,7 @@ class VesselGraph:
             if name in ARRAYS:
                 value = frozen(value, ARRAYS[name][0])
             elif name in NAMED_ARRAYS:
-                value = {key: frozen(array) for key, array in value.items()}
+                value = ReadOnlyDict({key: frozen(array) for key, array in value.items()})
             elif name != "scene":
                 raise TypeError(f"a graph has no field {name!r}")
             vars(self)[name] = value
@@ -164,10 +176,19 @@ class VesselGraph:
         """The optic disc, or None if none was given or found."""
         return self.scene.disc
 
-    @cached_property
+    @property
+    def edits(self) -> list[Mapping[str, Any]]:
+        """The edits made so far, as JSON values that `apply_edits` takes."""
+        return list(self.scene.provenance.get("edits", ()))
+
+    @property
     def field(self) -> Field:
         """The field of view. Where none was given, it is the hull of the vessels."""
-        return self.scene.field or Field.around(self.point_coords, self.shape)
+        return self.scene.field or self._hull
+
+    @cached_property
+    def _hull(self) -> Field:
+        return Field.around(self.point_coords, self.shape)
 
     # Arrays derived on first use
 
@@ -236,6 +257,39 @@ class VesselGraph:
         """The vessel of each segment: vessels follow only main continuations."""
         return frozen(components(self.n_segments, segment_of(self.pair_ends[self.pair_main])))
 
+    @cached_property
+    def end_strands(self) -> Ints:
+        """The strand of each end: the ends that blood flows between at one node share one."""
+        return sealed(components(2 * self.n_segments, self.pair_ends))
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        """The segments as a forest along the flow."""
+        return Lineage.of(self)
+
+    @property
+    def segment_parents(self) -> Ints:
+        """The segment that feeds each one, or -1 at the start of a tree."""
+        return self.lineage.parents
+
+    @cached_property
+    def segment_generations(self) -> Ints:
+        """The number of forks between each segment and the start of its tree."""
+        return sealed(self.lineage.sum_upstream(self.lineage.daughters > 1).astype(np.int64))
+
+    @property
+    def segment_rooted(self) -> Bools:
+        """Whether each segment's tree starts at the disc."""
+        at_root = self.node_kinds[self.segment_nodes[:, 0]] == ROOT
+        return (np.bincount(self.segment_trees, at_root) > 0)[self.segment_trees]
+
+    @cached_property
+    def point_distances(self) -> Floats:
+        """The distance of each point from the start of its tree, along the vessels."""
+        travelled = self.point_steps.cumsum()
+        starts = self.lineage.sum_upstream(self.segment_lengths) - travelled[self.offsets[:-1]]
+        return sealed(travelled + starts.repeat(np.diff(self.offsets)))
+
     def sum_by_segment(self, point_values: Array) -> Floats:
         """Add up one value per point over each segment.
 
@@ -278,6 +332,7 @@ class VesselGraph:
         -------
         array of shape (points, 2)
         """
+        segment = checked_id(segment, self.n_segments, "segment")
         return self.point_coords[self.offsets[segment] : self.offsets[segment + 1]]
 
     # Tables, built anew on each request
@@ -289,7 +344,10 @@ class VesselGraph:
 
     @property
     def segments(self) -> pd.DataFrame:
-        """By segment id: source, target, label, confidence, length_px, width_px, vessel, tree."""
+        """By segment id: source, target, label, confidence, length_px, width_px, and more.
+
+        The others are vessel, tree, parent, generation, rooted, and the named segment arrays.
+        """
         return tables.segments(self)
 
     @property
@@ -299,7 +357,7 @@ class VesselGraph:
 
     @property
     def points(self) -> pd.DataFrame:
-        """In path order: segment, row, col, width_px, measured, and the named point arrays."""
+        """In path order: segment, row, col, width_px, measured, distance_px, and named arrays."""
         return tables.points(self)
 
     # New graphs
@@ -317,9 +375,9 @@ class VesselGraph:
         VesselGraph
         """
         # Derived arrays are kept while the geometry and the continuations are.
-        kept = vars(self) if ANNOTATIONS.issuperset(changes) else self.__dataclass_fields__
-        graph = object.__new__(type(self))
-        vars(graph).update({name: vars(self)[name] for name in kept})
+        same = ANNOTATIONS.issuperset(changes) and changes.get("scene", self).shape == self.shape
+        graph, own = object.__new__(type(self)), vars(self)
+        vars(graph).update(own if same else {name: own[name] for name in self.__dataclass_fields__})
         graph._store(changes)
         return graph
 
@@ -360,54 +418,27 @@ class VesselGraph:
         invariants.check_named_arrays(graph)
         return graph
 
-    def with_disc(self, disc: Disc | None) -> VesselGraph:
-        """Move the disc, and root the trees at it again. Ids may change.
+    # Walks
 
-        Parameters
-        ----------
-        disc : Disc or None
+    nearest = walks.nearest
+    nearest_node = walks.nearest_node
+    upstream = walks.upstream
+    downstream = walks.downstream
+    arcade = arcades.arcade
+    profile = walks.profile
 
-        Returns
-        -------
-        VesselGraph
-        """
-        from vesselgraph.graph.trees import root_trees
+    # Edits
 
-        return root_trees(self.replace(scene=self.scene.replace(disc=disc)))
-
-    def relabel(self, tree: int, label: Label) -> VesselGraph:
-        """Give every segment of one tree a label, with full confidence.
-
-        Parameters
-        ----------
-        tree : int
-            A value of `graph.segments.tree`.
-        label : {"artery", "vein", "unknown"}
-            "unknown" has a confidence of 0.
-
-        Returns
-        -------
-        VesselGraph
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> import vesselgraph as vg
-        >>> mask = np.zeros((20, 60), bool)
-        >>> mask[8:13, 5:55] = True
-        >>> graph = vg.from_masks(vessels=mask)
-        >>> graph.relabel(0, "vein").segments.label.tolist()
-        ['vein']
-        """
-        chosen = self.segment_trees == tree
-        require_choice("label", label, LABELS)
-        if not chosen.any():
-            raise VesselGraphError(f"the graph has no tree {tree!r}")
-        confidence = 0.0 if label == "unknown" else 1.0
-        return self.replace(
-            segment_labels=np.where(chosen, LABELS.index(label), self.segment_labels),
-            segment_confidence=np.where(chosen, confidence, self.segment_confidence),
-        )
+    subgraph = corrections.subgraph
+    remove = corrections.remove
+    relabel = corrections.relabel
+    with_disc = corrections.with_disc
+    with_fovea = corrections.with_fovea
+    make_fork = rewiring.make_fork
+    make_crossing = rewiring.make_crossing
+    join = rewiring.join
+    apply_edits = history.apply_edits
+    ids_from = history.ids_from
 
     # Out of the library
 

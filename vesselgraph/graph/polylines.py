@@ -37,3 +37,20 @@ def step_lengths(coords: Floats, offsets: Ints) -> Floats:
             run = coords[point, 1] - coords[point - 1, 1]
             steps[point] = math.sqrt(rise * rise + run * run)
     return steps
+
+
+@kernel
+def nearest_line(coords: Floats, offsets: Ints, lines: Ints, row: float, col: float) -> int:
+    """Which of some lines passes nearest to a place."""
+    best, least = lines[0], np.inf
+    for line in lines:
+        for point in range(offsets[line], offsets[line + 1] - 1):
+            down, across = row - coords[point, 0], col - coords[point, 1]
+            rise = coords[point + 1, 0] - coords[point, 0]
+            run = coords[point + 1, 1] - coords[point, 1]
+            along = (down * rise + across * run) / (rise * rise + run * run + 1e-12)
+            along = min(max(along, 0.0), 1.0)
+            squared = (down - along * rise) ** 2 + (across - along * run) ** 2
+            if squared < least:
+                best, least = line, squared
+    return int(best)

@@ -1,6 +1,7 @@
 """What a graph knows about the image that it came from."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -9,12 +10,15 @@ from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.graph.readonly import read_only
 
 Eye = Literal["left", "right"]
 Modality = Literal["colour", "grey"]
 EYES, MODALITIES = get_args(Eye), get_args(Modality)
 # From adaptive optics to thumbnails. A size given in millimetres or nanometres falls outside.
 PLAUSIBLE_UM_PER_PX = (0.5, 100.0)
+EYE_FROM = "eye_from"  # in the provenance, for a side that was not stated
+SIDE_CONFIDENCE = "side_confidence"  # in the quality, for a side that is a guess
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Scene:
     disc : Disc, optional
     fovea : (row, col), optional
     eye : {"left", "right"}, optional
+        By default "left" if the fovea lies to the right of the disc, and "right" if to its left.
     modality : {"colour", "grey"}, optional
     um_per_px : float, optional
         The size of a pixel, from 0.5 to 100.
@@ -57,7 +62,7 @@ class Scene:
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", (int(self.shape[0]), int(self.shape[1])))
         if self.fovea is not None:
-            object.__setattr__(self, "fovea", (float(self.fovea[0]), float(self.fovea[1])))
+            object.__setattr__(self, "fovea", checked_place(self.fovea, "the fovea"))
         if self.field is not None and self.field.shape != self.shape:
             raise VesselGraphError(
                 f"the field of view has shape {self.field.shape}, but the image {self.shape}"
@@ -76,7 +81,34 @@ class Scene:
                     f"um_per_px={self.um_per_px:g} is not a plausible pixel size: "
                     f"give micrometres per pixel, between {low:g} and {high:g}"
                 )
+        # The network that found a fovea has also said the side, if it could.
+        if self.eye is None and self.disc and self.fovea and "fovea_confidence" not in self.quality:
+            down, right = self.fovea[0] - self.disc.row, self.fovea[1] - self.disc.col
+            if abs(right) > abs(down):
+                object.__setattr__(self, "eye", "left" if right > 0 else "right")
+                object.__setattr__(self, "provenance", {**self.provenance, EYE_FROM: "fovea"})
+        for name in ("quality", "provenance"):
+            object.__setattr__(self, name, read_only(getattr(self, name)))
 
     def replace(self, **changes: Any) -> "Scene":
         """A copy with other values for the named fields, checked like a new scene."""
+        if changes.get("eye", self.eye) != self.eye and "provenance" not in changes:
+            # A side that is given is stated, and no guess.
+            changes["provenance"] = _without(self.provenance, EYE_FROM)
+            changes.setdefault("quality", _without(self.quality, SIDE_CONFIDENCE))
         return dataclasses.replace(self, **changes)
+
+
+def checked_place(place: Any, name: str) -> tuple[float, float]:
+    """A finite `(row, col)`, or an error that names what it should be."""
+    try:
+        row, col = map(float, place)
+    except (TypeError, ValueError):
+        row = col = math.nan
+    if not math.isfinite(row + col):
+        raise VesselGraphError(f"{name} must be a finite (row, col), not {place!r}")
+    return row, col
+
+
+def _without(mapping: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in mapping.items() if name != key}

@@ -1,33 +1,60 @@
-"""Which eye an upright image shows."""
+"""Which eye an upright image shows, where nothing stated it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.graph.scene import EYE_FROM, SIDE_CONFIDENCE, Eye
+
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
 
 CLEAR_LEAN = 0.08  # of `_lean`, which runs from -1 to 1; less does not tell the side by itself
 ARCADES_DD = 2.5  # the lean is read from one disc diameter out to the edge of zone C
 WIDTH_POWER = 4  # flow goes with this power of width, so the arcades outweigh all else
+GUESS_CONFIDENCE = 0.9
 
 
-def eye_side(graph: VesselGraph) -> str | None:
-    """The side that was given, or else "left" if the macula lies to the right of the disc.
+def eye_side(graph: VesselGraph) -> Eye | None:
+    """The side that measures use."""
+    return graph.scene.eye
 
-    Without a fovea, the arcades must clearly lean one way, or at least lean towards the middle
-    of a field that the disc is well to one side of. Otherwise the side is None.
+
+def with_side_guessed(graph: VesselGraph) -> VesselGraph:
+    """For masks with a disc but no fovea, guess the side from the arcades, and mark it so.
+
+    They must clearly lean one way, or at least lean towards the middle of a field that the disc
+    is well to one side of. A graph of a photograph, which has a modality, gets no guess.
     """
     scene = graph.scene
-    if scene.eye is not None or scene.disc is None:
-        return scene.eye
-    if scene.fovea is not None:
-        down, right = np.subtract(scene.fovea, (scene.disc.row, scene.disc.col))
-        clear = abs(right) > abs(down)
-    else:
-        right = _lean(graph, scene.disc)
-        cols = graph.point_coords[:, 1]
-        middle = (cols.min() + cols.max()) / 2 - scene.disc.col if right else 0
-        clear = abs(right) >= CLEAR_LEAN or middle * np.sign(right) > scene.disc.diameter
-    return ("left" if right > 0 else "right") if clear else None
+    if scene.eye or scene.fovea or scene.disc is None or scene.modality is not None:
+        return graph
+    right = _lean(graph, scene.disc)
+    cols = graph.point_coords[:, 1]
+    middle = (cols.min() + cols.max()) / 2 - scene.disc.col if right else 0
+    if abs(right) < CLEAR_LEAN and middle * np.sign(right) <= scene.disc.diameter:
+        return graph
+    guessed = scene.replace(
+        eye="left" if right > 0 else "right",
+        quality={**scene.quality, SIDE_CONFIDENCE: GUESS_CONFIDENCE},
+        provenance={**scene.provenance, EYE_FROM: "arcades"},
+    )
+    return graph.replace(scene=guessed)
+
+
+def with_landmarks_moved(graph: VesselGraph, **landmarks: Any) -> VesselGraph:
+    """Set `disc` or `fovea` by hand. It is in no doubt, and a side that was not stated follows."""
+    scene = graph.scene
+    settled = {f"{name}_confidence" for name in landmarks}
+    quality = {name: value for name, value in scene.quality.items() if name not in settled}
+    moved = scene.replace(**landmarks, quality=quality)
+    if source := scene.provenance.get(EYE_FROM):
+        told = moved.replace(eye=None)
+        moved = told if told.eye or source != "network" else moved
+    return with_side_guessed(graph.replace(scene=moved))
 
 
 def _lean(graph: VesselGraph, disc: Disc) -> float:

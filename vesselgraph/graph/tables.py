@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,11 +24,21 @@ COLUMNS = {
     "segment": (*SIDES, "label", "confidence", "length_px", "width_px", "vessel", "tree"),
     "point": ("segment", "row", "col", "width_px", "measured"),
 }
+# Columns that give way to a user's array of the same name, and the graph's array behind each.
+FLOW_COLUMNS = {
+    "node": {},
+    "segment": {
+        "parent": "segment_parents",
+        "generation": "segment_generations",
+        "rooted": "segment_rooted",
+    },
+    "point": {"distance_px": "point_distances"},
+}
 
 
 def nodes(graph: VesselGraph) -> pd.DataFrame:
     values = (*graph.node_coords.T, np.array(KINDS)[graph.node_kinds], graph.node_degrees)
-    return _table("node", values, graph.node_data)
+    return _table(graph, "node", values)
 
 
 def segments(graph: VesselGraph) -> pd.DataFrame:
@@ -42,12 +51,12 @@ def segments(graph: VesselGraph) -> pd.DataFrame:
         graph.segment_vessels,
         graph.segment_trees,
     )
-    return _table("segment", values, graph.segment_data)
+    return _table(graph, "segment", values)
 
 
 def points(graph: VesselGraph) -> pd.DataFrame:
     values = (graph.point_segments, *graph.point_coords.T, graph.point_widths, graph.point_measured)
-    return _table("point", values, graph.point_data)
+    return _table(graph, "point", values)
 
 
 def continuations(graph: VesselGraph) -> pd.DataFrame:
@@ -67,9 +76,11 @@ def continuations(graph: VesselGraph) -> pd.DataFrame:
     )
 
 
-def _table(element: str, values: tuple[Array, ...], named: Mapping[str, Array]) -> pd.DataFrame:
+def _table(graph: VesselGraph, element: str, values: tuple[Array, ...]) -> pd.DataFrame:
     import pandas as pd
 
     columns = dict(zip(COLUMNS[element], values, strict=True))
+    columns |= {name: getattr(graph, array) for name, array in FLOW_COLUMNS[element].items()}
+    named = getattr(graph, f"{element}_data")
     extra = {name: array if array.ndim == 1 else list(array) for name, array in named.items()}
     return pd.DataFrame(columns | extra).rename_axis(element)

@@ -11,7 +11,7 @@ from vesselgraph.choices import Variant as Variant
 from vesselgraph.choices import is_paper, require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import MODALITIES, Eye, Modality
+from vesselgraph.graph.scene import EYE_FROM, MODALITIES, Eye, Modality
 from vesselgraph.version import __version__
 
 if TYPE_CHECKING:
@@ -108,6 +108,7 @@ def analyze(
     >>> {"artery", "vein"} <= set(graph.segments.label)
     True
     """
+    from vesselgraph.graph.framing import keep_inside
     from vesselgraph.methods.masks import as_map, same_shape
     from vesselgraph.methods.scenes import read_scene
 
@@ -133,9 +134,10 @@ def analyze(
     given = {"vessels": vessels, "disc": disc, "fov": fov, "fovea": fovea}
     options["given"] = [name for name in given if given[name] is not None]
     made_by = {"method": method, "options": options, "version": __version__}
-    return graph.replace(
-        scene=graph.scene.replace(provenance={**graph.scene.provenance, **made_by})
-    )
+    if graph.scene.eye and (scene.eye is None or EYE_FROM in scene.provenance):
+        made_by[EYE_FROM] = "fovea" if scene.eye else "network"
+    provenance = {**graph.scene.provenance, **made_by}
+    return keep_inside(graph.replace(scene=graph.scene.replace(provenance=provenance)))
 
 
 def check_options(

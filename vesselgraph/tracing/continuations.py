@@ -3,7 +3,16 @@
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
-from vesselgraph.graph.codes import ARTERY, CROSSING, UNKNOWN, VEIN
+from vesselgraph.graph.codes import (
+    ARTERY,
+    BIFURCATION,
+    BORDER,
+    CROSSING,
+    ENDPOINT,
+    ROOT,
+    UNKNOWN,
+    VEIN,
+)
 from vesselgraph.graph.components import best_of_each, components, spanning_forest
 from vesselgraph.graph.editing import (
     add_continuations,
@@ -12,29 +21,36 @@ from vesselgraph.graph.editing import (
     select_continuations,
 )
 from vesselgraph.graph.ends import end_frames
+from vesselgraph.graph.framing import keep_inside
+from vesselgraph.graph.intersections import insert_crossings, may_cross
+from vesselgraph.graph.invariants import has_cycle
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import (
     segment_of,
 )
-from vesselgraph.graph.trees import root_trees
+from vesselgraph.graph.rewiring import edited_nodes
+from vesselgraph.graph.trees import pin_starts, root_trees
 from vesselgraph.scorer import log_odds, probability
 from vesselgraph.tracing.centring import centre_junctions
 from vesselgraph.tracing.crossings import SCORER, Candidates, crossing_candidates
-from vesselgraph.tracing.intersections import insert_crossings
 
 # An artery hardly ever crosses an artery, nor a vein a vein.
 SAME_CLASS_LOG_ODDS = -4.0
 # Trees have no loops: where joining two vessels would close one, a slight chance makes a crossing.
 CHANCE_IN_LOOP = 0.1
 CHANCE_ELSEWHERE = 0.7
+_NEAR = "beside an open junction"  # a point array, so that it is carried along
 
 
 def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGraph:
-    """Type every junction, pair its ends, and root the trees.
+    """Type the junctions that need it, pair their ends, and root their trees.
 
     Labels decide where an artery meets a vein, and geometry elsewhere. Two forks with a short
     bridge become one node if they are a crossing, junctions move to where their axes meet, and
-    centrelines that pass over each other get a crossing node. Whole crossings stay as they are.
+    centrelines that pass over each other get a crossing node.
+
+    A junction needs it if it is new, has lost a continuation, or joins an artery to a vein
+    without having been set by hand. All else stays, so a finished graph is returned as it is.
 
     Parameters
     ----------
@@ -47,21 +63,71 @@ def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGra
     VesselGraph
         Its ids may differ.
     """
+    if not len(graph.pair_ends) and not graph.edits:
+        return type_junctions(graph, planar=planar)
+    touched = ~_finished_nodes(graph)
+    if not touched.any() and not has_cycle(graph):
+        return keep_inside(graph)
+    # A tree that is touched may turn round, unless it starts at the disc.
+    steady = np.bincount(graph.segment_trees, touched[graph.segment_nodes].any(axis=1)) == 0
+    at_root = graph.node_kinds[graph.end_nodes] == ROOT
+    pinned = pin_starts(graph, steady[graph.segment_trees].repeat(2) | at_root)
+    near = touched[graph.segment_nodes].any(axis=1)[graph.point_segments]
+    graph = pinned.replace(
+        node_kinds=np.where(touched, ENDPOINT, graph.node_kinds),
+        point_data={**pinned.point_data, _NEAR: near},
+    )
+    graph = dissolve_nodes(graph, touched)
+    graph = _pair_open_ends(graph, graph.node_kinds != ENDPOINT)
+    graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds == ENDPOINT))
+    point_data = dict(graph.point_data)
+    near, graph = point_data.pop(_NEAR), graph.replace(point_data=point_data)
+    graph = graph if planar else insert_crossings(graph, may_cross(graph) & near)
+    return keep_inside(root_trees(graph))
+
+
+def type_junctions(graph: VesselGraph, *, planar: bool = False) -> VesselGraph:
+    """Type every junction anew, but for whole crossings and those that were set by hand."""
     graph = pair_ends(graph)
-    graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds != CROSSING))
-    return root_trees(graph if planar else insert_crossings(graph))
+    graph = centre_junctions(graph, (graph.node_degrees >= 3) & (graph.node_kinds == ENDPOINT))
+    return keep_inside(root_trees(graph if planar else insert_crossings(graph, may_cross(graph))))
 
 
 def pair_ends(graph: VesselGraph) -> VesselGraph:
-    """Pair the ends at every node. Only crossings that were whole already keep their kind."""
+    """Pair the ends at every node. Those that were settled keep their kind; the rest get 0."""
     graph = dissolve_nodes(graph)
     paired = np.zeros(2 * graph.n_segments, bool)
     paired[graph.pair_ends] = True
-    settled = graph.node_kinds == CROSSING
+    settled = (graph.node_kinds == CROSSING) & (graph.node_degrees >= 4)
     settled[graph.end_nodes[~paired]] = False
-    settled &= graph.node_degrees >= 4
+    if (edited := edited_nodes(graph)).any():
+        settled |= edited & _finished_nodes(graph)
+    return _pair_open_ends(graph, settled)
+
+
+def _finished_nodes(graph: VesselGraph) -> Bools:
+    """The nodes whose kind, continuations and labels fit each other."""
+    degrees, kinds = graph.node_degrees, graph.node_kinds
+    pair_nodes = graph.end_nodes[graph.pair_ends[:, 0]]
+    strands = degrees - np.bincount(pair_nodes, minlength=graph.n_nodes)
+    tips = (degrees == 1) & np.isin(kinds, (ENDPOINT, BORDER, ROOT))
+    on_ring = np.isin(
+        np.arange(graph.n_nodes), graph.segment_nodes[np.equal(*graph.segment_nodes.T)]
+    )
+    joints = (degrees == 2) & (strands == 1) & ((kinds == ROOT) | on_ring)
+    forks = (kinds == BIFURCATION) & (strands == 1)
+    crossings = (kinds == CROSSING) & (strands >= 2) & (strands < degrees)
+    labels = graph.segment_labels[segment_of(graph.pair_ends)]
+    mixed = np.zeros(graph.n_nodes, bool)
+    mixed[pair_nodes[(labels[:, 0] | labels[:, 1]) == (ARTERY | VEIN)]] = True
+    junctions = (degrees >= 3) & (forks | crossings) & (edited_nodes(graph) | ~mixed)
+    finished: Bools = tips | joints | junctions
+    return finished
+
+
+def _pair_open_ends(graph: VesselGraph, settled: Bools) -> VesselGraph:
     graph = select_continuations(graph, settled[graph.end_nodes[graph.pair_ends[:, 0]]])
-    graph = graph.replace(node_kinds=np.where(settled, CROSSING, 0))
+    graph = graph.replace(node_kinds=np.where(settled, graph.node_kinds, ENDPOINT))
 
     labels = _end_classes(graph)
     mixed = _node_classes(graph, labels) == ARTERY | VEIN

@@ -6,7 +6,7 @@ from vesselgraph.arrays import Array
 from vesselgraph.graph.editing import select_segments
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.sections import sample_across
-from vesselgraph.tracing.continuations import find_continuations
+from vesselgraph.tracing.continuations import type_junctions
 
 # A linear score in logarithms, tuned on near-infrared training images. Texture is faint,
 # comes in short pieces, and is wide for its strength.
@@ -29,4 +29,4 @@ def drop_faint_segments(graph: VesselGraph, strength: Array) -> VesselGraph:
         outwards = np.ptp(radii[graph.end_points].reshape(-1, 2), axis=1)
         near = graph.mean_by_segment(radii) < HALO_RADII * graph.disc.radius
         scores[near] += AROUND_HALO * (1 - outwards / (graph.segment_lengths + 1e-9))[near]
-    return find_continuations(select_segments(graph, scores > LEAST_SCORE))
+    return type_junctions(select_segments(graph, scores > LEAST_SCORE))

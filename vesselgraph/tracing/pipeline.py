@@ -10,7 +10,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.normals import point_normals
 from vesselgraph.graph.scene import Scene
 from vesselgraph.imaging.pose import Pose
-from vesselgraph.tracing.continuations import find_continuations
+from vesselgraph.tracing.continuations import type_junctions
 from vesselgraph.tracing.repair import REACH_WIDTHS, bridge_gaps
 from vesselgraph.tracing.sampling import Levels
 from vesselgraph.tracing.single_map import trace_layer
@@ -42,7 +42,7 @@ def trace_centrelines(
         Typed, with every label "unknown".
     """
     layer = trace_layer(centrelines, Levels.of(vessels), prune=prune)
-    return find_continuations(layer.replace(scene=scene or layer.scene), planar=True)
+    return type_junctions(layer.replace(scene=scene or layer.scene), planar=True)
 
 
 def trace_maps(
@@ -76,9 +76,9 @@ def trace_maps(
     graph = _without_specks(graph, shortest_px)
     if not planar:
         graph = bridge_gaps(graph, reach_widths=reach_widths if repair else 0.0)
-    graph = find_continuations(graph, planar=planar)
+    graph = type_junctions(graph, planar=planar)
     if (pruned := _without_specks(graph, shortest_px)) is not graph:
-        graph = find_continuations(pruned, planar=True)
+        graph = type_junctions(pruned, planar=True)
     return _with_confidence(graph, artery, vein)
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from vesselgraph.arrays import Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.editing import dissolve_nodes, drop_unused_nodes, split_segments
@@ -17,7 +17,7 @@ from vesselgraph.graph.numbering import (
     target_end,
 )
 from vesselgraph.kernel import kernel
-from vesselgraph.tracing.continuations import find_continuations
+from vesselgraph.tracing.continuations import find_continuations, type_junctions
 from vesselgraph.tracing.splines import redraw_ends
 
 REACH_WIDTHS = 1.5
@@ -53,13 +53,15 @@ def repair_junctions(
     -------
     VesselGraph
     """
-    return find_continuations(bridge_gaps(graph, degree=degree, reach_widths=reach_widths))
+    bridged = bridge_gaps(graph, degree=degree, reach_widths=reach_widths)
+    return find_continuations(graph) if bridged is graph else type_junctions(bridged)
 
 
 def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> VesselGraph:
     """The bridges of `repair_junctions`, leaving the graph untyped.
 
-    With a reach of 0, free ends meet only the vessels of another label that they touch.
+    With a reach of 0, free ends meet only the vessels of another label that they touch, and no
+    two of one class meet each other there.
     """
     if degree not in (1, 3):
         raise VesselGraphError(f"degree must be 1 or 3, not {degree!r}")
@@ -76,6 +78,8 @@ def bridge_gaps(graph: VesselGraph, *, degree: int = 3, reach_widths: float) -> 
     order = np.argsort(costs, axis=None, kind="stable")[: np.isfinite(costs).sum()]
     ends, points = free.repeat(2)[order], targets.ravel()[order]
     taken = _first_come(ends, point_tips[points], graph.point_segments[points])
+    if not reach_widths:
+        taken = taken[_alone_at_point(points[taken], graph.segment_labels[segment_of(ends[taken])])]
     if not len(taken):
         return graph
     return _bridge(graph, ends[taken], points[taken], point_tips[points[taken]], degree)
@@ -107,6 +111,13 @@ def _bridge(
     joined = split.replace(segment_nodes=new_nodes.reshape(-1, 2))
     bridged = redraw_ends(joined, split.end_points.copy(), leaving, arriving, degree=degree)
     return dissolve_nodes(drop_unused_nodes(bridged))
+
+
+def _alone_at_point(points: Ints, labels: Ints) -> Bools:
+    """Only the first end of a class may take a point: a second one there would mend a cut."""
+    alone: Bools = labels == UNKNOWN
+    alone[np.unique(np.column_stack((points, labels)), axis=0, return_index=True)[1]] = True
+    return alone
 
 
 def _first_come(ends: Ints, partners: Ints, segments: Ints) -> Ints:

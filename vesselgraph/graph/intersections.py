@@ -1,6 +1,9 @@
 """Crossing nodes where centrelines that were traced apart pass over each other."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,18 +12,19 @@ from vesselgraph.graph.codes import CROSSING
 from vesselgraph.graph.editing import split_segments
 from vesselgraph.graph.ends import end_frames
 from vesselgraph.graph.grid import Grid, points_near
-from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.polylines import spans
 from vesselgraph.kernel import kernel
 
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
 
-def insert_crossings(graph: VesselGraph) -> VesselGraph:
-    """Put one crossing node wherever two segments pass over each other.
+
+def insert_crossings(graph: VesselGraph, suspects: Bools) -> VesselGraph:
+    """Put one crossing node wherever a step from a suspect point passes over another segment.
 
     Two vessels that overlap for a stretch cross once if they part on opposite sides, and
     otherwise not at all.
     """
-    suspects = _suspects(graph)
     if not suspects.any():
         return graph
     grid, longest_step = Grid.of(graph.point_coords, graph.shape), graph.point_steps.max()
@@ -52,7 +56,7 @@ def insert_crossings(graph: VesselGraph) -> VesselGraph:
     return split.replace(node_kinds=kinds)
 
 
-def _suspects(graph: VesselGraph) -> Bools:
+def may_cross(graph: VesselGraph) -> Bools:
     """Lines of one label were traced together and meet only at nodes, except in a bridged gap."""
     suspects = ~graph.point_measured
     suspects[spans(graph.end_points, end_frames(graph).anchors)[0]] = False
