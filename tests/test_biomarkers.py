@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from eyes import view
 from pytest import approx
 from retinas import CENTRE, FRAME, SHAPE, fork, retina, spoke, spokes
 from synthetic import draw, exact_graph, line, ray
@@ -157,6 +158,29 @@ def test_dimension_of_fractal_curves(turns, shrink, levels):
     m = measure(exact(np.cumsum(np.vstack(((300, 50), moves)), axis=0), width=1))
     for name in ("fractal", "information", "correlation"):
         assert m[f"{name}_dimension"] == approx(np.log(len(turns)) / np.log(shrink), abs=0.03)
+
+
+@pytest.mark.parametrize("degrees", [0, 27])
+@pytest.mark.parametrize("share", [0.3, 0.4])
+def test_the_spectrum_of_a_binomial_cascade(share, degrees):
+    halves, masses = np.array((share, 1 - share)), np.ones(1)
+    for _ in range(10):
+        masses = np.outer(masses, 2 * halves).ravel()
+    path = np.linspace((400, 50), ray((400, 50), degrees, 700), len(masses))
+    m = measure(exact(path, width=masses))
+    information, stressed = -halves @ np.log2(halves), halves**4 / np.sum(halves**4)
+    assert m["fractal_dimension"] == approx(1, abs=0.03)
+    assert m["information_dimension"] == approx(information, abs=0.03)
+    assert m["correlation_dimension"] == approx(-np.log2(halves @ halves), abs=0.03)
+    assert m["singularity_length"] == approx(information + stressed @ np.log2(halves), abs=0.03)
+
+
+def test_the_dimensions_of_a_network_are_in_order():
+    m = measure(view())
+    for suffix in ("_artery", "_vein", ""):
+        names = ("fractal", "information", "correlation")
+        assert (np.diff([m[f"{name}_dimension{suffix}"] for name in names]) < 0).all()
+        assert m[f"singularity_length{suffix}"] > 0
 
 
 def test_arcade_angle_and_landmarks():

@@ -109,15 +109,41 @@ def test_widths_in_junctions_are_not_measurements():
     assert measure(graph)["crae_px"] == approx(CRAE)
 
 
-def test_a_cut_zone_gives_only_the_arcades():
-    field = np.ones(SHAPE, bool)
-    field[:, :320] = False
-    m = measure(retina(*spokes(), field=Field.from_mask(field)))
-    assert "of zone B is in the field" in m.reasons["avr"]
-    assert m["zone_b_coverage"] == approx(1 - np.arccos(80 / 150) / np.pi, abs=0.01)
+def cut_at(col, *segments):
+    """An eye whose field ends at a column, left of the disc."""
+    field = np.indices(SHAPE)[1] >= col
+    seen = [(path[path[:, 1] >= col], width, label) for path, width, label in segments]
+    return retina(*seen, field=Field.from_mask(field), um_per_px=15, eye="left")
+
+
+@pytest.mark.parametrize("col", [250, 285, 310])
+@pytest.mark.parametrize("step", [1, -1])
+def test_vessels_that_leave_through_a_cut_zone_count(col, step):
+    vessels = [(path[::step], width, label) for path, width, label in spokes()]
+    whole, m = measure(cut_at(0, *vessels)), measure(cut_at(col, *vessels))
+    for name in ("avr", "crae_px", "crve_zone_c_px", "crae_hubbard_um", "crve_nasal_px"):
+        assert m[name] == approx(whole[name])
+    assert m["zone_b_coverage"] < 1
+
+
+def test_a_fork_before_the_cut_counts_as_its_branches():
+    trunk = fork(ray(CENTRE, 190, 30), 190, 40, (7, 6.5, 5.5), "artery")
+    m = measure(cut_at(300, *spokes(arteries=(10, 9, 8, 0, 6, 5)), *trunk))
+    assert m["crae_px"] == approx(knudtson((10, 9, 8, 6, 6.5, 5.5), "artery"))
+
+
+def test_a_vessel_that_ends_clear_of_the_edge_does_not_leave():
+    stump = spoke(25, 12, "artery", stop=100)
+    assert measure(cut_at(310, *spokes(), stump))["crae_px"] == approx(CRAE)
+
+
+def test_a_cut_through_the_rim_gives_only_the_arcades():
+    m = measure(cut_at(355, *spokes()))
+    assert "of the disc's rim is in the field" in m.reasons["avr"]
+    assert m["zone_b_coverage"] == approx(1 - np.arccos(45 / 150) / np.pi, abs=0.01)
     assert np.isfinite(m["avr_arcades"])
-    field[:, :400] = False
-    assert "avr_arcades" in measure(retina(*spokes(), field=Field.from_mask(field))).reasons
+    field = Field.from_mask(np.indices(SHAPE)[1] >= 400)
+    assert "avr_arcades" in measure(retina(*spokes(), field=field)).reasons
 
 
 def test_the_interval_widens_with_width_noise_and_doubtful_labels():
@@ -159,3 +185,8 @@ def test_a_ratio_that_no_eye_has_is_trusted_only_from_masks(monkeypatch):
     monkeypatch.setitem(LIMITS, "vessel_coverage", (0, 1))
     m = measure(retina(*thin, provenance={"method": "auto"}))
     assert all("not plausible" in m.reasons[name] for name in ("avr", "crae_px", "crve_px"))
+
+
+def test_swapped_classes_give_no_ratio():
+    m = measure(retina(*spokes(arteries=[12] * 6, veins=[6] * 6)))
+    assert all("swapped" in m.reasons[name] for name in ("avr", "crae_px", "avr_arcades"))

@@ -133,3 +133,8 @@ def test_an_ungradable_image_gives_only_quality_measures(name):
         m = assert_sound(retina(*spokes(), quality=quality | {name: 0.01}, **made))
     assert name in m.reasons["avr"] and (m["gradable"], m["doubt"]) == (0, 1)
     assert set(m) - set(m.reasons) == {c.name for c in data_dictionary() if c.group == "quality"}
+
+
+def test_doubt_takes_in_the_confidence_in_each_landmark():
+    quality = {"disc_confidence": 0.8, "side_confidence": 0.5}
+    assert measure(retina(*spokes(), quality=quality))["doubt"] == approx(0.6)

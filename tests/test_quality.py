@@ -51,7 +51,8 @@ def test_a_field_with_no_room_fails(field):
     assert len(failed(np.full((40, 40), 99, np.uint8), field)) == 4
 
 
-def test_ordinary_images_pass(data):
-    for case in cases(data, "*/train", labelled=False)[::6]:
+@pytest.mark.parametrize("curated", ["rite", "hrf", "gave", "ravir", "idrid"])
+def test_ordinary_images_pass(data, curated):
+    for case in cases(data, f"{curated}/train", labelled=False)[::6]:
         pixels = case.image()
         assert failed(pixels, find_field(pixels)) == [], case.path

@@ -92,7 +92,7 @@ class Landmarks:
     def locate(self, name: str) -> Sector:
         """Where a named region, other than the whole field, lies in one image."""
         if name in ZONES:
-            return self.zone(name)
+            return self.ring(ZONES[name])
         if name in HALVES or name in QUADRANTS:
             spread = math.pi / (2 if name in HALVES else 4)
             centre = self.disc.row, self.disc.col
@@ -104,10 +104,10 @@ class Landmarks:
             return Sector(self.fovea, inner, outer)
         return Sector(self.fovea, inner, outer, self.bearing(side), math.pi / 4)
 
-    def zone(self, name: str, half: str | None = None) -> Sector:
-        """A zone around the disc, or one half of it."""
+    def ring(self, bounds_dd: tuple[float, float], half: str | None = None) -> Sector:
+        """A ring around the disc's centre, or one half of it."""
         disc = self.disc
-        inner, outer = (diameters * disc.diameter for diameters in ZONES[name])
+        inner, outer = (diameters * disc.diameter for diameters in bounds_dd)
         if half is None:
             return Sector((disc.row, disc.col), inner, outer)
         return Sector((disc.row, disc.col), inner, outer, self.bearing(half), math.pi / 2)

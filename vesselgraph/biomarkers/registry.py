@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from vesselgraph.graph.codes import ARTERY, VEIN
 
 # Raise this with any change that moves a value for the same graph (tests/test_definitions.py).
-DEFINITIONS_VERSION = 1
+DEFINITIONS_VERSION = 2
 
 ALL = -1  # vessels of any label
 ONCE = (ALL,)
@@ -20,6 +20,7 @@ BY_CLASS_AND_ALL = (ARTERY, VEIN, ALL)
 NAME_SUFFIXES = {ARTERY: "_artery", VEIN: "_vein", ALL: ""}
 PLURALS = {ARTERY: "arteries", VEIN: "veins", ALL: "vessels"}
 
+PLACE = "place"  # a row or column of the image: in pixels, and in no other unit
 LENGTH_UNITS = ("px", "um", "dd")
 # A unit that holds "px" is a power of length, and is also given in the other units of length.
 LENGTH_POWERS = {"px": 1, "px2": 2, "per_px": -1, "per_px2": -2, "um": 1}
@@ -72,6 +73,8 @@ class Biomarker:
         for label, length in product(self.labels, lengths):
             stem, unit = self.name + NAME_SUFFIXES[label], self.unit.replace("px", length or "")
             name = stem if unit in ("ratio", "count", "flag") else f"{stem}_{unit}"
+            if unit == PLACE:
+                name, unit = stem, "px"
             definition = " ".join(self.definition.split()).replace("{vessels}", PLURALS[label])
             columns.append((Column(name, unit, definition, self.group), label, length))
         return columns

@@ -7,7 +7,7 @@ import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.biomarkers.calculations.circles import census
-from vesselgraph.biomarkers.measures.equivalents import PROTOCOLS, read
+from vesselgraph.biomarkers.calculations.protocols import PROTOCOLS, read
 from vesselgraph.biomarkers.registry import BY_CLASS, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
 from vesselgraph.errors import VesselGraphError

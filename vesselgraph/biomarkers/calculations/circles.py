@@ -3,13 +3,16 @@
 No circle meets both a trunk and its branch, or two pieces of one vessel, so a circle counts each
 vessel once whatever the graph says of their connections. Reading many circles turns a fork that
 moves by a pixel into a small change of the result, where one list of vessels would jump.
+
+Where the field's edge cuts a circle, the circle is closed along that edge: it also meets the
+vessels that leave the field inside it.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from vesselgraph.arrays import Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.biomarkers.regions import ZONES
 from vesselgraph.biomarkers.survey import Survey, shared
 from vesselgraph.graph.routes import NO_LENGTH_PX, Routes
@@ -20,13 +23,18 @@ MARGIN_DD = 0.15  # a vessel that leaves the zone by less than this, and returns
 LEAST_WIDTHS, NEARBY_WIDTHS = 2.0, 4.0
 # Width errors that averaging along a vessel does not remove, as a share of the width.
 EDGE_ERROR = 0.03
+# A vessel that ends this near the field's edge leaves there. Dark rims hide the last of it.
+NEAR_EDGE_DD = 0.2
+LAST_SEEN_DD = 0.3  # the length, away from the disc, over which a leaving vessel is measured
+DISC_EDGE_DD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
     """The stretches in a zone, and where the circles cut them.
 
-    A stretch is the part of a branch (fork to fork) that lies in the zone.
+    A stretch is the part of a branch (fork to fork) that lies in the zone or, if its vessel leaves
+    the field before, the last that is seen of it.
     """
 
     first: Ints  # route points, by stretch
@@ -36,6 +44,7 @@ class Census:
     trees: Ints
     widths: Floats
     errors: Floats  # the standard error of each width
+    early: Bools  # measured nearer the disc than the zone
     cut_circles: Ints  # by cut
     cut_stretches: Ints
     cut_coords: Floats
@@ -45,7 +54,7 @@ class Census:
 def census(survey: Survey, zone: str) -> Census:
     inner, outer = ZONES[zone]
     routes, graph = survey.routes, survey.graph
-    depths = (survey.disc_distances - inner) / (outer - inner)
+    depths = _closed_along_edge(survey, inner, outer)
     margin = MARGIN_DD / (outer - inner)
     near = (depths > -margin) & (depths < 1 + margin)
     passes = np.cumsum(np.diff(near, prepend=False) | (np.diff(routes.ids, prepend=-1) != 0))
@@ -59,6 +68,7 @@ def census(survey: Survey, zone: str) -> Census:
     lengths = routes.lengths[places] + 1e-9
     confidence = lengths * graph.segment_confidence[routes.segments[places]]
     circles, cuts = _cuts(depths[places], passes[places])
+    distances = np.bincount(stretches, survey.disc_distances[places]) / np.bincount(stretches)
     return Census(
         first,
         last,
@@ -67,10 +77,45 @@ def census(survey: Survey, zone: str) -> Census:
         trees=graph.segment_trees[routes.segments[first]],
         widths=widths,
         errors=errors,
+        early=distances < inner,
         cut_circles=circles,
         cut_stretches=stretches[cuts],
         cut_coords=routes.coords[places[cuts]],
     )
+
+
+def _closed_along_edge(survey: Survey, inner: float, outer: float) -> Floats:
+    """How deep each route point lies in a zone, from 0 at its inner edge to 1 at its outer.
+
+    The last part of a vessel that leaves the field is moved into the zone, and its tip to the
+    outer edge. Every circle that it would have reached then cuts it.
+    """
+    routes, distances = survey.routes, survey.disc_distances
+    depths = (distances - inner) / (outer - inner)
+    for end in _leaving_ends(survey, outer):
+        tip, sense = routes.end_places[end], int(routes.sense(end))
+        branch = np.flatnonzero(routes.branches == routes.branches[tip])[::sense]
+        seen = distances[branch] > max(distances[tip] - LAST_SEEN_DD, DISC_EDGE_DD)
+        last_seen = branch[np.logical_and.accumulate(seen)]
+        depths[last_seen] = np.maximum(depths[last_seen], 0)
+        depths[tip] = 1
+    return depths
+
+
+def _leaving_ends(survey: Survey, outer: float) -> Ints:
+    """The free ends at the field's edge, between the disc and `outer`, that lead away from it."""
+    routes, graph, distances = survey.routes, survey.graph, survey.disc_distances
+    tips = distances[routes.end_places]
+    free = graph.node_degrees[graph.end_nodes] == 1
+    ends = np.flatnonzero(free & (tips > DISC_EDGE_DD) & (tips < outer))
+    reach = NEAR_EDGE_DD * survey.disc.diameter
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    around = reach * np.column_stack((np.sin(angles), np.cos(angles)))
+    places = routes.coords[routes.end_places[ends]]
+    at_edge = ~graph.field.contains(places[:, None] + around).all(axis=1)
+    before = routes.at(routes.beyond(ends, np.full(len(ends), reach), routes.ids))
+    leaving: Ints = ends[at_edge & (survey.disc.distance(before) < survey.disc.distance(places))]
+    return leaving
 
 
 def _widths(routes: Routes, first: Ints, last: Ints) -> tuple[Floats, Floats]:

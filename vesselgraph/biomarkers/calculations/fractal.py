@@ -2,6 +2,11 @@
 
 Boxes are fractions of the smallest circle around the vessels, and placed by it, so neither the
 image's size nor its border matters.
+
+D₀ is the slope of the count of boxes. The higher dimensions lie below it by how unevenly vessel
+area is spread among small windows around its points (sandboxes). Slopes of their own would be out
+of order in most eyes: at these scales the dense places, which they stress, are also those where
+lines begin to fill the plane.
 """
 
 import math
@@ -20,6 +25,9 @@ SAMPLES_PER_BOX = 12  # along a line, so that few of the corners that it clips a
 COARSEST_BOX = 2 ** (LEVELS - 1)
 # Off centre, or a diagonal would run through the very corners of boxes of every size.
 ROW_SHIFT = COARSEST_BOX / 3
+WINDOW_SIGMA = 1.0  # in finest boxes: a narrower window would see how a line clips their corners
+# How often the circle's radius is halved to give a box that averages as the window does.
+WINDOW_HALVINGS = math.log2(FINEST / 2 / math.sqrt(6 * WINDOW_SIGMA**2 + 1))
 
 
 class Dimensions(NamedTuple):
@@ -40,30 +48,38 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
         raise Unmeasurable(f"the vessels span fewer than {FINEST // 2} pixels")
     grid = np.zeros((FINEST + COARSEST_BOX, FINEST), np.float32)
     _deposit(routes.coords, routes.widths, drawn, row, col, FINEST / (2 * radius), grid)
-    logs = [_log_counts(grid, 1)]
+    entropies = _entropies(grid)
+    counts = [float(np.count_nonzero(grid))]
     for _ in range(LEVELS - 1):
         # Boxes of twice the size, at four offsets, so that it matters little where the grid lies.
         grid = cv2.copyMakeBorder(grid, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
         grid = grid[1:] + grid[:-1]
         grid = grid[:, 1:] + grid[:, :-1]
-        logs.append(_log_counts(grid, 4))
+        counts.append(np.count_nonzero(grid) / 4)
         grid = grid[1::2, 1::2]
     # A line n boxes long touches n or n + 1 of them. Ignoring that lowers every dimension.
     across = np.log2(FINEST / 2 ** np.arange(LEVELS) + 0.5)
     across -= across.mean()
-    slopes = across @ np.array(logs) / (across @ across)
-    return Dimensions(slopes[0], slopes[1], slopes[2], slopes[1] - slopes[3])
+    capacity = across @ np.log2(counts) / (across @ across)
+    _, information, correlation, densest = capacity - (entropies[0] - entropies) / WINDOW_HALVINGS
+    return Dimensions(capacity, information, correlation, information - densest)
 
 
-def _log_counts(grid: Array, offsets: int) -> Floats:
-    """What grows with log₂ of the boxes across as D₀, D₁ (which is α(1)), D₂ and α(4)."""
-    masses = grid.ravel().take(np.flatnonzero(grid > 0)).astype(np.float64)
-    shares = masses / masses.sum()
-    surprise, squares = -np.log2(shares), shares * shares
-    stressed = squares * squares
-    logs = np.log2(len(shares)), shares @ surprise, -np.log2(squares.sum())
-    counts: Floats = np.array((*logs, stressed @ surprise / stressed.sum())) - math.log2(offsets)
-    return counts
+def _entropies(grid: Array) -> Floats:
+    """What goes with D₀, D₁ (which is α(1)), D₂ and α(4). None is above the one before."""
+    occupied = np.flatnonzero(grid > 0)
+    windows = cv2.GaussianBlur(grid, (0, 0), WINDOW_SIGMA, borderType=cv2.BORDER_CONSTANT)
+    shares, around = (plane.ravel().take(occupied).astype(np.float64) for plane in (grid, windows))
+    shares /= shares.sum()
+    surprise, stressed = -np.log2(around), shares * around**3
+    return np.array(
+        (
+            np.log2(shares @ (1 / around)),
+            shares @ surprise,
+            -np.log2(shares @ around),
+            stressed @ surprise / stressed.sum(),
+        )
+    )
 
 
 @kernel

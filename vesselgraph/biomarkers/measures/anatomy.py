@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.biomarkers.registry import Group, Unmeasurable
+from vesselgraph.biomarkers.registry import PLACE, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
 
 GROUP = Group("landmarks")
@@ -15,6 +15,18 @@ def right_eye(survey: Survey) -> float:
     if survey.eye is None:
         raise Unmeasurable("the eye's side was not given, and the landmarks do not show it")
     return float(survey.eye == "right")
+
+
+@GROUP.biomarker(PLACE)
+def fovea_row(survey: Survey) -> float:
+    """The fovea's place, from the top of the image."""
+    return survey.fovea[0]
+
+
+@GROUP.biomarker(PLACE)
+def fovea_col(survey: Survey) -> float:
+    """The fovea's place, from the left of the image."""
+    return survey.fovea[1]
 
 
 @GROUP.biomarker("px")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
-from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.calculations.averages import midmean
 from vesselgraph.biomarkers.calculations.junction_geometry import forks
 from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
@@ -58,8 +57,7 @@ def trunks(survey: Survey, label: int) -> float:
     from its centre."""
     routes = survey.routes
     outside = survey.disc_distances > TRUNKS_DD
-    around = regions.Sector((survey.disc.row, survey.disc.col), 0, TRUNKS_DD * survey.disc.diameter)
-    survey.require_coverage(around, "the disc's surroundings")
+    survey.require_coverage(survey.ring((0, TRUNKS_DD)), "the disc's surroundings")
     crosses = (outside[1:] != outside[:-1]) & (routes.ids[1:] == routes.ids[:-1])
     return len(np.unique(routes.ids[1:][crosses & of_class(routes.labels[1:], label)]))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vesselgraph.biomarkers.calculations.gaps import gaps
+from vesselgraph.biomarkers.regions import ZONES
 from vesselgraph.biomarkers.registry import ALL, Group, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, shared
 
@@ -54,11 +55,14 @@ def gradable(survey: Survey) -> float:
 @GROUP.biomarker("ratio")
 def doubt(survey: Survey) -> float:
     """From 0 to 1, to choose images for review; not a probability. One less the product of
-    label_confidence and each quality measure's place between ungradable and good."""
+    label_confidence, the confidence in each landmark, and each quality measure's place between
+    ungradable and good."""
     if why_ungradable(survey):
         return 1.0
     grades = [np.interp(value, LIMITS[name], (0, 1)) for name, value in _evidence(survey).items()]
-    return 1 - label_confidence(survey) * float(np.prod(grades))
+    quality = survey.graph.scene.quality
+    confidences = [value for name, value in quality.items() if name.endswith("_confidence")]
+    return 1 - label_confidence(survey) * float(np.prod(grades) * np.prod(confidences))
 
 
 @GROUP.biomarker("ratio")
@@ -96,7 +100,7 @@ def vessel_coverage(survey: Survey) -> float:
 @GROUP.biomarker("ratio")
 def zone_b_coverage(survey: Survey) -> float:
     """The share of zone B that lies in the field of view."""
-    return survey.zone("zone_b").coverage(survey.graph.field)
+    return survey.ring(ZONES["zone_b"]).coverage(survey.graph.field)
 
 
 @GROUP.biomarker("ratio")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers import regions
 from vesselgraph.biomarkers.calculations.averages import midmean, ratio
 from vesselgraph.biomarkers.calculations.circles import CIRCLES, census
 from vesselgraph.biomarkers.calculations.fractal import dimensions
@@ -107,10 +106,8 @@ def singularity_length(survey: Survey, label: int) -> float:
 def arcade_angle(survey: Survey, label: int) -> float:
     """The angle at the disc's centre between the two temporal arcades of {vessels}, 1.5 to 2 disc
     diameters out. An arcade is the widest vessel on its side; near ties share by width⁸."""
-    centre, diameter = (survey.disc.row, survey.disc.col), survey.disc.diameter
-    temporal = survey.bearing("temporal")
-    arcades = regions.Sector(centre, 1.5 * diameter, 2 * diameter, temporal, np.pi / 2)
-    survey.require_coverage(arcades, "the arcades' ring")
+    centre, temporal = (survey.disc.row, survey.disc.col), survey.bearing("temporal")
+    survey.require_coverage(survey.ring((1.5, 2), "temporal"), "the arcades' ring")
     found = census(survey, "zone_c")
     angles = np.arctan2(*(found.cut_coords - centre).T) - temporal
     angles = (np.degrees(angles) + 180) % 360 - 180
