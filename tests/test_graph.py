@@ -1,3 +1,4 @@
+import contextlib
 import json
 import pickle
 from pathlib import Path
@@ -179,6 +180,21 @@ def test_files_that_are_not_graphs_are_refused(graph, tmp_path):
             vg.load(path)
 
 
+def test_a_damaged_file_is_refused_or_opens_unchanged(graph, tmp_path):
+    path, rng = tmp_path / "eye.vgz", np.random.default_rng(0)
+    graph.save(path)
+    whole = path.read_bytes()
+    # The archive's directory, at its end, is what no checksum covers.
+    places = [*rng.integers(len(whole), size=100), *(len(whole) - 1 - rng.integers(1200, size=400))]
+    for place in places:
+        flipped = bytearray(whole)
+        flipped[place] ^= 1 << rng.integers(8)
+        for content in (flipped, whole[:place]):
+            path.write_bytes(content)
+            with contextlib.suppress(vg.VesselGraphError):
+                assert vg.load(path) == graph
+
+
 def test_networkx_both_ways(graph):
     network = graph.to_networkx()
     assert network.size("length_px") == pytest.approx(graph.segment_lengths.sum())
@@ -215,3 +231,4 @@ def test_plots_show_each_class_where_it_lies(graph):
     overlay = render_overlay(graph, image, max_side=320)
     assert tuple(overlay[120, 70]) == LABEL_COLOURS["artery"]
     assert tuple(overlay[60, 94]) == LABEL_COLOURS["vein"]
+    assert render_overlay(graph.with_fovea((20, 120)), image, max_side=320)[40, 240].min() > 150

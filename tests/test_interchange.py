@@ -6,6 +6,7 @@ import pytest
 from synthetic import exact_graph, line
 
 import vesselgraph as vg
+from vesselgraph.graph.field import Field
 from vesselgraph.graph.graphml import write_graphml
 from vesselgraph.graph.swc import write_swc
 
@@ -38,9 +39,55 @@ def test_networkx_reads_the_graphml(graph, tmp_path):
     assert json.loads(network.graph["disc"]) == {"row": 50, "col": 5, "radius": 8}
 
 
+def test_our_graphml_loads_back_whole(graph, tmp_path):
+    field = Field.from_mask(np.tri(100, k=60, dtype=bool))
+    scene = graph.scene.replace(field=field, um_per_px=9, quality={"sharpness": np.nan})
+    graph = graph.replace(scene=scene).with_fovea((50, 70)).make_fork(graph.nearest_node(50, 40))
+    graph = graph.with_data(
+        segments={"rgb": np.ones((6, 3), np.uint8), "note": np.array(["", "<é>", *"[1]2"])},
+        points={"vote": np.linspace(0, 1, graph.n_points, dtype=np.float32)},
+    )
+    graph.to_graphml(tmp_path / "g.graphml")
+    assert vg.load(tmp_path / "g.graphml") == graph
+    nx.write_graphml(nx.path_graph(3), tmp_path / "other.graphml")
+    with pytest.raises(vg.VesselGraphError, match="cannot read"):
+        vg.load(tmp_path / "other.graphml")
+
+
+def test_the_directed_graph_takes_crossings_apart(graph):
+    forest = graph.to_networkx(directed=True)
+    from_root = forest.subgraph(nx.descendants(forest, graph.nearest_node(50, 10)))
+    assert {label for *_, label in from_root.edges(data="label")} == {"artery"}
+    assert (len(forest), nx.number_weakly_connected_components(forest)) == (graph.n_nodes + 1, 2)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(("vertices", "sizes"), [("junctions", (7, 6)), ("segments", (6, 4))])
+def test_pytorch_geometric_takes_the_arrays(graph, vertices, sizes):
+    geometric = pytest.importorskip("torch_geometric")
+    import torch
+
+    def data(arrays):
+        names = "x", "edge_index", "edge_attr", "pos"
+        return geometric.data.Data(**{name: torch.from_numpy(arrays[name]) for name in names})
+
+    arrays = graph.to_arrays(vertices)
+    one = data(arrays)
+    assert one.validate()
+    assert (one.num_nodes, one.num_edges) == sizes
+    names = "x" if vertices == "segments" else "edge_attr"
+    widths = arrays[names][:, arrays[f"{names}_names"].index("width_px")]
+    assert widths == pytest.approx(graph.segment_widths)
+    batch = geometric.data.Batch.from_data_list(
+        [one, data(graph.remove(range(6)).to_arrays(vertices))]
+    )
+    layer = geometric.nn.GATConv(len(arrays["x_names"]), 2, edge_dim=len(arrays["edge_attr_names"]))
+    assert layer(batch.x, batch.edge_index, batch.edge_attr).isfinite().all()
+
+
 def test_morphio_reads_the_swc(graph, tmp_path):
     morphio = pytest.importorskip("morphio")
-    write_swc(graph, tmp_path / "g.swc")
+    graph.to_swc(tmp_path / "g.swc")
     trees = morphio.Morphology(str(tmp_path / "g.swc")).root_sections
     artery, vein = sorted(trees, key=lambda section: int(section.type))
     assert (int(artery.type), len(artery.children), int(vein.type), vein.children) == (

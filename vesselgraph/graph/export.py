@@ -10,6 +10,7 @@ import numpy as np
 from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import KINDS, LABELS
+from vesselgraph.graph.components import best_of_each
 from vesselgraph.graph.drawing import to_masks
 from vesselgraph.graph.invariants import check_arrays
 from vesselgraph.graph.numbering import (
@@ -32,7 +33,43 @@ def to_networkx(graph: VesselGraph) -> nx.MultiGraph:
     multigraph = nx.MultiGraph(scene=graph.scene, continuations=continuations)
     multigraph.graph["derived"] = sorted(FLOW_COLUMNS["segment"].keys() - graph.segment_data.keys())
     multigraph.add_nodes_from(graph.nodes.to_dict("index").items())
-    for segment, attributes in graph.segments.to_dict("index").items():
+    multigraph.add_edges_from(
+        (edge["source"], edge["target"], segment, edge) for segment, edge in _edges(graph).items()
+    )
+    return multigraph
+
+
+def to_forest(graph: VesselGraph) -> nx.DiGraph:
+    import networkx as nx
+
+    # Each segment has a vertex at its target, and each tree one more where it starts.
+    parents, count = graph.segment_parents, graph.n_segments
+    starts = np.flatnonzero(parents < 0)
+    strands = graph.end_strands[source_end(starts)]
+    _, first, shared = np.unique(strands, return_index=True, return_inverse=True)
+    nodes = np.append(graph.segment_nodes[:, 1], graph.segment_nodes[starts[first], 0])
+    sources = parents.copy()
+    sources[starts] = count + shared
+    # Of the vertices at one node, the one that most leaves keeps its id.
+    kept = best_of_each(nodes, np.bincount(sources, minlength=len(nodes)))
+    ids = np.full(len(nodes), -1)
+    ids[kept] = nodes[kept]
+    ids[ids < 0] = graph.n_nodes + np.arange(len(nodes) - len(kept))
+
+    forest, rows = nx.DiGraph(scene=graph.scene), graph.nodes.to_dict("index")
+    named = sorted(zip(ids.tolist(), nodes.tolist(), strict=True))
+    forest.add_nodes_from((vertex, rows[node] | {"node": node}) for vertex, node in named)
+    forest.add_edges_from(
+        (int(ids[sources[segment]]), int(ids[segment]), edge | {"segment": segment})
+        for segment, edge in _edges(graph).items()
+    )
+    return forest
+
+
+def _edges(graph: VesselGraph) -> dict[int, dict[str, Any]]:
+    """By segment, its row of the table and its points."""
+    edges: dict[int, dict[str, Any]] = graph.segments.to_dict("index")
+    for segment, attributes in edges.items():
         span = slice(*graph.offsets[segment : segment + 2])
         attributes |= {
             "path": graph.point_coords[span],
@@ -40,10 +77,7 @@ def to_networkx(graph: VesselGraph) -> nx.MultiGraph:
             "measured": graph.point_measured[span],
             "point_data": {name: array[span] for name, array in graph.point_data.items()},
         }
-        multigraph.add_edges_from(
-            [(attributes["source"], attributes["target"], segment, attributes)]
-        )
-    return multigraph
+    return edges
 
 
 def from_networkx(network: nx.MultiGraph) -> VesselGraph:

@@ -15,6 +15,7 @@ import numpy as np
 from vesselgraph.arrays import Array
 from vesselgraph.atomic import atomic_path
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph import graphml
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.invariants import check_arrays
 from vesselgraph.graph.optic_disc import Disc
@@ -43,6 +44,7 @@ def load(path: str | os.PathLike[str]) -> VesselGraph:
     Parameters
     ----------
     path : path
+        If it ends in `.graphml`, a file that `to_graphml` wrote.
 
     Returns
     -------
@@ -67,6 +69,8 @@ def load(path: str | os.PathLike[str]) -> VesselGraph:
     True
     """
     try:
+        if str(path).lower().endswith(graphml.SUFFIX) and not zipfile.is_zipfile(path):
+            return graphml.read_graphml(path)
         with zipfile.ZipFile(path) as archive:
             # Read whole, so that each member's checksum is tested before anything is parsed.
             members = {

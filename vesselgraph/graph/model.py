@@ -17,10 +17,14 @@ from vesselgraph.graph import (
     corrections,
     drawing,
     export,
+    features,
     files,
+    graphml,
+    haemodynamics,
     history,
     invariants,
     rewiring,
+    swc,
     tables,
     walks,
 )
@@ -44,6 +48,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
     from vesselgraph.imaging.images import ImageSource
 
@@ -426,6 +431,7 @@ class VesselGraph:
     downstream = walks.downstream
     arcade = arcades.arcade
     profile = walks.profile
+    flow = haemodynamics.flow
 
     # Edits
 
@@ -456,16 +462,28 @@ class VesselGraph:
         """
         return drawing.to_masks(self)
 
-    def to_networkx(self) -> nx.MultiGraph:
-        """A multigraph whose edge keys are segment ids. `from_networkx` reads it back.
+    def to_networkx(self, *, directed: bool = False) -> nx.MultiGraph | nx.DiGraph:
+        """The graph for networkx, as it is drawn or as blood flows.
+
+        Parameters
+        ----------
+        directed : bool
+            By default, a `MultiGraph` whose edge keys are segment ids, which `from_networkx`
+            reads back; its paths may turn at a crossing. With True, a `DiGraph` that is a forest
+            along the flow. A crossing, or the place where a loop closes, is then a node for each
+            vessel: the extra ones get new ids, and `node` and `segment` hold the graph's own.
 
         Returns
         -------
-        networkx.MultiGraph
+        networkx.MultiGraph or networkx.DiGraph
             Nodes and edges carry the columns of `nodes` and `segments`. Edges also have their
             points: `path`, `widths_px`, `measured` and `point_data`.
         """
-        return export.to_networkx(self)
+        return export.to_forest(self) if directed else export.to_networkx(self)
+
+    to_arrays = features.to_arrays
+    to_graphml = graphml.write_graphml
+    to_swc = swc.write_swc
 
     def to_skan(self) -> Any:
         """A `skan.Skeleton` of the centrelines, drawn on the image's pixels."""
@@ -481,13 +499,22 @@ class VesselGraph:
         """
         files.save(self, path)
 
-    def plot(self, image: ImageSource | None = None, *, ax: Axes | None = None) -> Axes:
+    def plot(
+        self,
+        image: ImageSource | None = None,
+        *,
+        color: str | ArrayLike = "label",
+        ax: Axes | None = None,
+    ) -> Axes:
         """Draw the graph.
 
         Parameters
         ----------
         image : path or array, optional
             The picture to draw over.
+        color : str or array
+            A column of `segments`, or one value a segment. Measures get a colour bar; words,
+            bools and ids get a colour each. NaN is grey.
         ax : matplotlib.axes.Axes, optional
             By default, those of a new figure.
 
@@ -497,7 +524,7 @@ class VesselGraph:
         """
         from vesselgraph.plot.overlay import plot_graph
 
-        return plot_graph(self, image, ax=ax)
+        return plot_graph(self, image, color=color, ax=ax)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, VesselGraph) and files.same_content(self, other)

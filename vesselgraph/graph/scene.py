@@ -91,7 +91,17 @@ class Scene:
             object.__setattr__(self, name, read_only(getattr(self, name)))
 
     def replace(self, **changes: Any) -> "Scene":
-        """A copy with other values for the named fields, checked like a new scene."""
+        """A copy with other values for the named fields, checked like a new scene.
+
+        Parameters
+        ----------
+        **changes
+            New values for fields of the scene, by name.
+
+        Returns
+        -------
+        Scene
+        """
         if changes.get("eye", self.eye) != self.eye and "provenance" not in changes:
             # A side that is given is stated, and no guess.
             changes["provenance"] = _without(self.provenance, EYE_FROM)

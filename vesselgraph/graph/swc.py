@@ -1,20 +1,25 @@
 """Export to SWC, the tree format of morphology tools."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vesselgraph.arrays import Ints
 from vesselgraph.atomic import atomic_path
 from vesselgraph.graph.codes import LABELS, ROOT
-from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import (
     far_end,
     inward_step,
     segment_of,
     source_end,
 )
+
+if TYPE_CHECKING:
+    from vesselgraph.graph.model import VesselGraph
 
 FIRST_TYPE = 10  # the lower structure types name parts of a neuron
 
@@ -25,6 +30,11 @@ def write_swc(graph: VesselGraph, path: str | os.PathLike[str]) -> None:
     x is the column, y the row and z zero. The type is 10 for unknown, 11 for an artery and 12 for
     a vein. SWC holds only trees of one type, so a loop is left open where it closes, and a new
     root starts where the label changes. Vessels that cross are not joined.
+
+    Parameters
+    ----------
+    graph : VesselGraph
+    path : path
     """
     points, parents = _samples(graph)
     table = np.column_stack(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
-from vesselgraph.arrays import Array, Floats
+from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import KINDS, LABELS
 from vesselgraph.graph.model import VesselGraph
@@ -17,10 +18,14 @@ from vesselgraph.imaging.images import ImageSource, read_image
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
 LABEL_COLOURS = {"unknown": (200, 200, 200), "artery": (255, 40, 40), "vein": (40, 110, 255)}
 KIND_COLOURS = {"bifurcation": (255, 230, 0), "crossing": (0, 255, 160), "root": (255, 255, 255)}
-DISC_COLOUR = (255, 255, 255)
+DISC_COLOUR = (255, 255, 255)  # of the fovea's cross too
+MISSING_COLOUR = "0.5"
+ID_COLUMNS = ("source", "target", "vessel", "tree", "parent")  # numbers that measure nothing
+MOST_IN_LEGEND = 10
 _SUBPIXEL_BITS = 4  # OpenCV draws at whole numbers, so places are given in sixteenths of a pixel
 _SMOOTH = cv2.LINE_AA, _SUBPIXEL_BITS
 _BRIGHTNESS = 0.7  # of the image, so that the lines stand out
@@ -34,7 +39,7 @@ def render_overlay(
     Parameters
     ----------
     graph : VesselGraph
-        Segments are coloured by label and junctions by kind.
+        Segments are coloured by label and junctions by kind. A cross marks the fovea.
     pixels : ndarray of uint8, optional
         The RGB or grey image, or a reduced copy. Without it the background is black.
     max_side : int
@@ -72,32 +77,83 @@ def render_overlay(
             circle(centre, max_side / 400, colour, cv2.FILLED)
     if disc := graph.disc:
         circle(np.array((disc.row, disc.col)), disc.radius * scale, DISC_COLOUR, 1)
+    if fovea := graph.scene.fovea:
+        arms = fovea + max(graph.shape) / 100 * np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]])
+        cv2.polylines(canvas, list(fixed(arms)), False, DISC_COLOUR, 1, *_SMOOTH)
     return canvas
 
 
 def plot_graph(
-    graph: VesselGraph, image: ImageSource | None = None, *, ax: Axes | None = None
+    graph: VesselGraph,
+    image: ImageSource | None = None,
+    *,
+    color: str | ArrayLike = "label",
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw segments by label, junctions by kind and the disc on matplotlib axes."""
-    from matplotlib.collections import LineCollection
+    """Draw the segments, the disc and the fovea on matplotlib axes; with labels, junctions too."""
     from matplotlib.patches import Circle
 
+    name, values = _segment_values(graph, color)
     ax = image_axes(graph, image, ax)
-    widths = graph.segment_widths * 400 / max(graph.shape)
-    for code, label in enumerate(LABELS):
-        if len(chosen := np.flatnonzero(graph.segment_labels == code)):
-            paths = [graph.path(segment)[:, ::-1] for segment in chosen.tolist()]
-            colours, lines = [np.divide(LABEL_COLOURS[label], 255)], 0.4 + widths[chosen] / 2
-            ax.add_collection(LineCollection(paths, colors=colours, linewidths=lines, label=label))
-    for kind, rgb in KIND_COLOURS.items():
-        if len(coords := graph.node_coords[graph.node_kinds == KINDS.index(kind)]):
-            rows, cols = coords.T
-            ax.scatter(cols, rows, s=9, color=np.divide(rgb, 255), label=kind, zorder=3)
+    if name == "label":
+        for label, rgb in LABEL_COLOURS.items():
+            _add_lines(ax, graph, values == label, colors=[np.divide(rgb, 255)], label=label)
+        for kind, rgb in KIND_COLOURS.items():
+            if len(coords := graph.node_coords[graph.node_kinds == KINDS.index(kind)]):
+                rows, cols = coords.T
+                ax.scatter(cols, rows, s=9, color=np.divide(rgb, 255), label=kind, zorder=3)
+    elif values.dtype.kind in "fiu" and name not in ID_COLUMNS:
+        _add_measure(ax, graph, name, values)
+    else:
+        _add_groups(ax, graph, name, values)
     if disc := graph.disc:
         ax.add_patch(Circle((disc.col, disc.row), disc.radius, fill=False, color="white"))
-    if graph.n_segments:
+    if fovea := graph.scene.fovea:
+        ax.scatter(fovea[1], fovea[0], s=90, marker="+", color="white", label="fovea", zorder=3)
+    if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="lower right", fontsize="x-small", facecolor="0.2", labelcolor="white")
     return ax
+
+
+def _segment_values(graph: VesselGraph, color: str | ArrayLike) -> tuple[str, Array]:
+    if isinstance(color, str):
+        table = graph.segments
+        require_choice("color", color, table.columns)
+        color = table[color]
+    values = np.asarray(color.sort_index() if hasattr(color, "sort_index") else color)
+    if values.shape != (graph.n_segments,) or (len(values) and np.ndim(values[0])):
+        raise VesselGraphError(f"color needs one value for each of {graph.n_segments} segments")
+    return str(getattr(color, "name", None) or ""), values
+
+
+def _add_measure(ax: Axes, graph: VesselGraph, name: str, values: Array) -> None:
+    known = np.isfinite(values)
+    _add_lines(ax, graph, ~known, colors=MISSING_COLOUR)
+    if known.any():
+        _add_lines(ax, graph, known, array=values[known], cmap="rainbow")  # has no dark end
+        ax.figure.colorbar(ax.collections[-1], ax=ax, label=name, shrink=0.6)
+
+
+def _add_groups(ax: Axes, graph: VesselGraph, name: str, values: Array) -> None:
+    from matplotlib import colormaps
+
+    groups, members = np.unique(values.astype(str), return_inverse=True)
+    palette = colormaps["tab10" if len(groups) <= MOST_IN_LEGEND else "tab20"]
+    if len(groups) > MOST_IN_LEGEND:
+        _add_lines(ax, graph, np.ones(len(values), bool), colors=palette(members % palette.N))
+        return
+    for index, group in enumerate(groups):
+        label = f"{name} {group}".strip().replace("$", r"\$")
+        _add_lines(ax, graph, members == index, colors=[palette(index)], label=label)
+
+
+def _add_lines(ax: Axes, graph: VesselGraph, chosen: Bools, **style: Any) -> None:
+    from matplotlib.collections import LineCollection
+
+    if chosen.any():
+        paths = [graph.path(segment)[:, ::-1] for segment in np.flatnonzero(chosen).tolist()]
+        widths = 0.4 + 200 * graph.segment_widths[chosen] / max(graph.shape)
+        ax.add_collection(LineCollection(paths, linewidths=widths, **style))
 
 
 def show_rings(ax: Axes, disc: Disc, radii: Iterable[float], reach: float) -> None:
