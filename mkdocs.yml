@@ -7,6 +7,7 @@ nav:
   - graph.md
   - Methods: [methods.md, nir.md, crcfv.md]
   - Biomarkers: [biomarkers.md, stability.md]
+  - visits.md
   - metrics.md
   - cohorts.md
   - The network: [training.md, model-card.md]

@@ -25,3 +25,5 @@ from .network.training.run import train as train
 from .review.study import analyze_cohort as analyze_cohort
 from .version import __version__ as __version__
 from .visits import align as align
+from .visits import change as change
+from .visits import merge as merge

@@ -22,17 +22,8 @@ FIXED_COLOUR, MOVING_COLOUR = "#2ee6e6", "#ff4fd8"
 def plot_alignment(
     alignment: Alignment, image: ImageSource | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the centrelines and the fields' outlines of both graphs, in the fixed one's pixels.
-
-    Parameters
-    ----------
-    alignment : Alignment
-    image : path or array, optional
-        The fixed graph's photograph.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw; a new figure by default.
-    """
-    axes: Axes = image_axes(alignment.fixed, image, ax)
+    """See `Alignment.plot`."""
+    axes = image_axes(alignment.fixed, image, ax)
     for name, graph, place, colour, width in (
         ("fixed", alignment.fixed, np.asarray, FIXED_COLOUR, 1.8),
         ("moving", alignment.moving, alignment.transform, MOVING_COLOUR, 0.8),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -22,6 +23,9 @@ from vesselgraph.visits.seeds import find_seeds
 from vesselgraph.visits.sketch import SPACING, Places, Sketch, as_coords, as_places, in_view
 from vesselgraph.visits.warps import Model, Warp
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # Among different eyes, each further 5 points is about a third as common: see docs/visits.md.
 LEAST_SCORE = 80.0
 DECISIVE_SCORE = 400.0  # no other seed would lead elsewhere
@@ -33,13 +37,13 @@ FIELD_SAMPLES = 64  # along each side of the grid on which the overlap is counte
 class NoMatchError(VesselGraphError):
     """Two graphs cannot be shown to be of one eye. `score` is that of `match_score`."""
 
-    def __init__(self, score: float) -> None:
-        super().__init__(score)
-        self.score = score
+    def __init__(self, score: float, subject: str = "the graphs") -> None:
+        super().__init__(score, subject)
+        self.score, self.subject = score, subject
 
     def __str__(self) -> str:
         return (
-            "the graphs are not of one eye, or share too few vessels to tell: "
+            f"{self.subject} are not of one eye, or share too few vessels to tell: "
             f"they score {math.floor(self.score)}, and {LEAST_SCORE:.0f} is needed"
         )
 
@@ -66,17 +70,35 @@ class Alignment:
     warp: Warp
 
     def transform(self, points: ArrayLike) -> Floats:
-        """Take `(row, col)` points of `moving`, of shape (..., 2), to the pixels of `fixed`."""
+        """Take points of `moving` to the pixels of `fixed`.
+
+        Parameters
+        ----------
+        points : array of shape (..., 2)
+            Rows and columns.
+        """
         places = _checked_places(points)
         return as_coords(self.warp.forward(places.ravel()).reshape(places.shape))
 
     def inverse_transform(self, points: ArrayLike) -> Floats:
-        """Take `(row, col)` points of `fixed`, of shape (..., 2), to the pixels of `moving`."""
+        """Take points of `fixed` to the pixels of `moving`.
+
+        Parameters
+        ----------
+        points : array of shape (..., 2)
+            Rows and columns.
+        """
         places = _checked_places(points)
         return as_coords(self.warp.backward(places.ravel()).reshape(places.shape))
 
     def local_scale(self, points: ArrayLike) -> Floats:
-        """Pixels of `fixed` to a pixel of `moving`, at `(row, col)` points of `moving`."""
+        """Pixels of `fixed` to a pixel of `moving`, at some points.
+
+        Parameters
+        ----------
+        points : array of shape (..., 2)
+            Rows and columns of `moving`.
+        """
         places = _checked_places(points)
         return np.sqrt(self.warp.areas(places.ravel())).reshape(places.shape)
 
@@ -104,6 +126,11 @@ class Alignment:
         """`moving`, or another graph of its photograph, in the frame of `fixed`.
 
         Widths, the field, the disc and the pixel size follow. What leaves the frame is cut off.
+
+        Parameters
+        ----------
+        graph : VesselGraph, optional
+            By default, `moving` itself.
         """
         graph = self.moving if graph is None else graph
         require_graphs(graph)
@@ -116,6 +143,11 @@ class Alignment:
         """The photograph of `moving`, or a mask or map of it, in the frame of `fixed`.
 
         An array keeps its type. What the photograph does not reach is zero.
+
+        Parameters
+        ----------
+        image : path or array
+            Of the shape of `moving`. Masks and signed integers are not interpolated.
         """
         pixels = image if isinstance(image, np.ndarray) else read_image(image).pixels
         self._require_moving_shape(pixels.shape[:2], "image")
@@ -125,6 +157,20 @@ class Alignment:
             raise VesselGraphError(
                 f"an image of type {pixels.dtype} and shape {pixels.shape} cannot be warped"
             ) from None
+
+    def plot(self, image: ImageSource | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw both graphs and fields in the frame of `fixed`.
+
+        Parameters
+        ----------
+        image : path or array, optional
+            The photograph of `fixed`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; a new figure by default.
+        """
+        from vesselgraph.plot.alignment import plot_alignment
+
+        return plot_alignment(self, image, ax=ax)
 
     def _require_moving_shape(self, shape: tuple[int, ...], name: str) -> None:
         if shape != self.moving.shape:
@@ -154,6 +200,17 @@ def align(fixed: VesselGraph, moving: VesselGraph) -> Alignment:
     ------
     NoMatchError
         A `VesselGraphError`, if the graphs are not of one eye, or share too little to tell.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> import vesselgraph as vg
+    >>> image = skimage.data.retina()[::2, ::2]
+    >>> alignment = vg.align(vg.analyze(image), vg.analyze(np.rot90(image)))
+    >>> round(alignment.rotation_deg)
+    -90
+    >>> alignment.transform([[605, 200]]).round().tolist()
+    [[200.0, 100.0]]
     """
     score, fit = _search(fixed, moving)
     if fit is None or score < LEAST_SCORE:

@@ -6,6 +6,7 @@ import numpy as np
 from vesselgraph.arrays import Array
 from vesselgraph.graph.field import Field
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.normals import perpendicular, point_normals
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
 from vesselgraph.visits.sketch import as_coords, as_places
@@ -22,10 +23,7 @@ def carry(graph: VesselGraph, warp: Warp, shape: tuple[int, int]) -> VesselGraph
 def carry_vessels(graph: VesselGraph, warp: Warp) -> VesselGraph:
     """Move the centrelines, and scale each width as the warp does across that vessel."""
     places = as_places(graph.point_coords)
-    points = np.arange(graph.n_points)
-    first, last = graph.end_points.reshape(-1, 2)[graph.point_segments].T
-    steps = places[np.minimum(points + 1, last)] - places[np.maximum(points - 1, first)]
-    angles = np.angle(steps)
+    angles = np.angle(as_places(perpendicular(point_normals(graph))))
     down, right = warp.derivatives(places)
     along = np.abs(down * np.cos(angles) + right * np.sin(angles))
     return graph.replace(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vesselgraph.arrays import Bools
-from vesselgraph.graph.editing import dissolve_nodes, select_segments, split_segments
+from vesselgraph.graph.editing import part_strands, select_segments, split_segments
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.trees import root_trees
 
@@ -12,7 +12,7 @@ _KEPT = "_kept"  # a point array that rides along while segments are cut
 
 def crop(graph: VesselGraph, kept: Bools) -> VesselGraph:
     """A valid graph of the stretches of vessel whose points are all `kept`."""
-    return root_trees(dissolve_nodes(keep_points(graph, kept)))
+    return root_trees(keep_points(graph, kept))
 
 
 def keep_points(graph: VesselGraph, kept: Bools) -> VesselGraph:
@@ -28,4 +28,4 @@ def keep_points(graph: VesselGraph, kept: Bools) -> VesselGraph:
     )
     point_data = dict(split.point_data)
     whole = split.sum_by_segment(~point_data.pop(_KEPT)) == 0
-    return select_segments(split.replace(point_data=point_data), whole)
+    return part_strands(select_segments(split.replace(point_data=point_data), whole))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.components import members
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.numbering import segment_of
 from vesselgraph.graph.routes import Routes
 from vesselgraph.kernel import lean_kernel
 
@@ -130,7 +131,7 @@ def _junctions(routes: Routes, unit_px: float) -> tuple[Places, Places]:
     centres = as_places(graph.node_coords[nodes])
     tips = routes.at(routes.beyond(ends, np.asarray(ARM * unit_px), routes.ids))
     spokes = as_places(tips) - centres[:, None]
-    prominence = (graph.segment_widths[ends // 2] * np.abs(spokes)).min(axis=1)
+    prominence = (graph.segment_widths[segment_of(ends)] * np.abs(spokes)).min(axis=1)
     order = np.argsort(np.where(present, np.angle(spokes), np.inf), axis=1)
     arms = np.take_along_axis(np.where(present, _of_length_one(spokes), 0), order, axis=1)
     ranked = np.argsort(-prominence, kind="stable")

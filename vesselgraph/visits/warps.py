@@ -6,7 +6,7 @@ conjugate adds shear, and the higher powers follow the curve of the eye and of t
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -23,7 +23,10 @@ TERMS: dict[Model, int] = {
     "quartic": 15,
     "quintic": 21,
 }
-AFFINE = TERMS["affine"]
+AFFINE, QUADRATIC = TERMS["affine"], TERMS["quadratic"]
+# The curve is followed this many times as far as it was fitted, or until it changes the scale by
+# this share, which keeps the map from folding.
+LONGEST_REACH, MOST_CURVING = 2.5, 0.25
 MARGIN = 1.1  # how far past the fitted points, as a factor, a polynomial is still followed
 SETTLED_PX = 1e-7
 MOST_STEPS = 60
@@ -44,39 +47,55 @@ def powers(places: Places, terms: int) -> Places:
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """An affine map plus a bend, which stops growing outside the ellipse where it was fitted.
+    """A polynomial where it was fitted, and a tame continuation of it outside.
 
-    Both take `(z - centre) / radius` for a place z in pixels, and give pixels.
+    It is split into an affine part, which holds everywhere; a curve, the quadratic part that the
+    round eye gives, which is followed for `curve_reach`; and a ripple, which stops growing at the
+    ellipse around the fitted places. Each takes `(z - centre) / radius`, and gives pixels.
     """
 
     centre: complex
     radius: float
     affine: Places
-    bend: Places
+    curve: Places
+    ripple: Places
+    curve_reach: float
     middle: Floats  # of the ellipse
     rounding: Floats  # (2, 2): takes the ellipse to the unit circle
 
     @classmethod
     def tamed(cls, centre: complex, radius: float, coefficients: Places, fitted: Places) -> Warp:
         """A polynomial that is known to hold only around the `fitted` places."""
-        basis = powers((fitted - centre) / radius, max(len(coefficients), AFFINE))
-        bend = np.pad(coefficients, (0, basis.shape[1] - len(coefficients)))
-        affine = np.linalg.lstsq(basis[:, :AFFINE], basis @ bend)[0].astype(np.complex128)
-        bend[:AFFINE] -= affine
+        basis = powers((fitted - centre) / radius, max(len(coefficients), QUADRATIC))
+        rest = np.pad(coefficients, (0, basis.shape[1] - len(coefficients)))
+        parts = []
+        for terms in (AFFINE, QUADRATIC):
+            parts.append(np.linalg.lstsq(basis[:, :terms], basis @ rest)[0].astype(np.complex128))
+            rest[:terms] -= parts[-1]
         coords = as_coords(fitted)
         middle = coords.mean(axis=0)
         rounding = np.linalg.cholesky(np.linalg.inv(np.cov(coords.T) + np.eye(2)))
         rounding /= MARGIN * np.hypot(*((coords - middle) @ rounding).T).max()
-        return cls(centre, radius, affine, bend, middle, rounding)
+        affine, curve = parts
+        extent = np.hypot(*(coords - middle).T).max() * MARGIN / radius
+        curving = 2 * extent * np.abs(curve[AFFINE:]).sum() / abs(affine[1])
+        reach = np.clip(MOST_CURVING / max(curving, 1e-9), 1, LONGEST_REACH)
+        return cls(centre, radius, affine, curve, rest, float(reach), middle, rounding)
+
+    def shifted(self, shift: complex) -> Warp:
+        return replace(self, affine=self.affine + np.array((shift, 0, 0)))
 
     def forward(self, places: Places) -> Places:
         offsets = as_coords(places) - self.middle
-        beyond = np.maximum(np.hypot(*(offsets @ self.rounding).T), 1)
-        held = as_places(self.middle + offsets / beyond[:, None])
-        return self._evaluate(self.affine, places) + self._evaluate(self.bend, held)
+        ellipses = np.hypot(*(offsets @ self.rounding).T)
+        moved = self._evaluate(self.affine, places)
+        for part, reach in ((self.curve, self.curve_reach), (self.ripple, 1)):
+            held = self.middle + offsets / np.maximum(ellipses / reach, 1)[:, None]
+            moved += self._evaluate(part, as_places(held))
+        return moved
 
     def backward(self, places: Places) -> Places:
-        """Undo the affine part again and again: the bend is slight, so each step gains a digit."""
+        """Undo the affine part again and again: the rest is slight, so each step gains a digit."""
         _, factor, shear = self.affine / self.radius
         found = np.full(len(places), self.centre)
         for _ in range(MOST_STEPS):
