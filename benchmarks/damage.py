@@ -24,7 +24,7 @@ from vesselgraph.graph.editing import (
 )
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.metrics import pool
-from vesselgraph.metrics.matching import close_pairs
+from vesselgraph.metrics.neighbours import close_pairs
 
 SCORES = (
     "dice", "av_accuracy_detected", "centreline_accuracy", "cldice", "betti0_error", "betti1_error",
@@ -52,15 +52,16 @@ def bridge(graph: VesselGraph) -> VesselGraph:
     large = tree_lengths[graph.segment_trees] > 0.04 * tree_lengths.sum()
     segments = np.flatnonzero(large & (graph.segment_lengths > 4 * graph.segment_widths))
     middles = (graph.offsets[segments] + graph.offsets[segments + 1]) // 2
-    pairs = close_pairs(graph.point_coords[middles], graph.point_coords[middles], max(graph.shape))
-    chosen = segments[np.stack((pairs["i"], pairs["j"]))]
+    coords = graph.point_coords[middles]
+    first, second, distances = close_pairs(coords, coords, max(graph.shape), graph.shape)
+    chosen = segments[np.stack((first, second))]
     allowed = np.equal(*graph.segment_labels[chosen]) & np.not_equal(*graph.segment_trees[chosen])
-    pair = pairs[np.argmin(np.where(allowed, pairs["v"], np.inf))]
-    points = middles[[pair["i"], pair["j"]]]
-    path = np.linspace(*graph.point_coords[points], int(pair["v"]) + 2)
+    pair = np.argmin(np.where(allowed, distances, np.inf))
+    points = middles[[first[pair], second[pair]]]
+    path = np.linspace(*graph.point_coords[points], int(distances[pair]) + 2)
     link = VesselGraph.from_paths(
         graph.scene, path[[0, -1]], [[0, 1]], [0, len(path)], path, np.full(len(path), 2.0)
-    ).replace(segment_labels=graph.segment_labels[[segments[pair["i"]]]])
+    ).replace(segment_labels=graph.segment_labels[[chosen[0, pair]]])
 
     graph, sides = _split(graph, points, BIFURCATION)
     nodes = np.vstack((graph.segment_nodes, graph.end_nodes[sides[:, 0]]))

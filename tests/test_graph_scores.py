@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from eyes import view
 from pytest import approx
 from synthetic import exact_graph, line
 
@@ -181,3 +182,16 @@ def test_graphs_of_different_images_are_refused():
     for score in vg.compare, metrics.topo, metrics.betti_errors, metrics.junction_f1:
         with pytest.raises(vg.VesselGraphError, match="shape"):
             score(other, cross())
+
+
+def test_two_photographs_are_scored_on_their_common_field():
+    reference, moved = view(), view(centre=120 + 90j, degrees=50, scale=0.75)
+    scores = vg.compare(moved, reference, align=True, junctions=reference.nodes)
+    for name in "dice", "apls", "apls_vein", "centreline_coverage":
+        assert scores[name] > 0.95, name
+    assert scores["junction_recall"] > 0.75  # of those in view; at the very edge a branch is lost
+    swapped = moved.replace(segment_labels=np.array([0, 2, 1])[moved.segment_labels])
+    assert vg.compare(swapped, reference, align=True)["centreline_accuracy"] < 0.05
+    for other in cross(), moved.to_masks():
+        with pytest.raises(vg.VesselGraphError, match=r"one eye|compares graphs"):
+            vg.compare(other, reference, align=True)

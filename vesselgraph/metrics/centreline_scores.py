@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.arrays import Bools, Floats
 from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.drawing import values_at
-from vesselgraph.graph.grid import Grid, points_near
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.kernel import kernel
+from vesselgraph.metrics.neighbours import nearest
 from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import (
     CLASSES,
@@ -59,14 +58,14 @@ def centreline_accuracy(
         raise VesselGraphError("centreline accuracy needs a predicted graph: see `from_masks`")
     true_coords, true_widths = theirs.centreline_with_widths()
     reach = true_widths.max(initial=1) + 2
-    nearest = _nearest(true_coords, graph.point_coords, reach, graph.shape)[1]
+    partners = nearest(true_coords, graph.point_coords, reach, graph.shape)[1]
     on_artery = values_at(theirs.masks.artery, graph.point_coords)
     judged = on_artery ^ values_at(theirs.masks.vein, graph.point_coords)
     truth = np.where(on_artery, ARTERY, VEIN)
     if theirs.graph is not None:
         # Masks do not show a thin or unlabelled vessel where it passes over another.
         labels = theirs.graph.segment_labels[theirs.graph.point_segments]
-        judged &= np.append(labels, -1)[nearest] == truth
+        judged &= np.append(labels, -1)[partners] == truth
         judged[graph.end_points] = False  # a node lies on several segments at once
     is_right = (graph.segment_labels[graph.point_segments] == truth)[judged]
     coords, on_artery = graph.point_coords[judged], on_artery[judged]
@@ -76,7 +75,7 @@ def centreline_accuracy(
         return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
 
     classed = values_at(theirs.masks.artery | theirs.masks.vein, true_coords)
-    gaps, _ = _nearest(graph.point_coords, true_coords[classed], reach, graph.shape)
+    gaps, _ = nearest(graph.point_coords, true_coords[classed], reach, graph.shape)
     covered = gaps <= true_widths[classed] / 2 + 1
     scores = Scores(
         centreline_accuracy=accuracy(np.ones_like(is_right), "artery or vein"),
@@ -84,7 +83,7 @@ def centreline_accuracy(
         centreline_specificity=accuracy(~on_artery, "vein"),
         centreline_coverage=ratio(covered.sum(), len(covered), "a reference artery or vein"),
     )
-    widths = np.append(true_widths, np.nan)[nearest[judged]]
+    widths = np.append(true_widths, np.nan)[partners[judged]]
     widths /= image_scale(theirs.shape)
     for band, (low, high) in WIDTH_BANDS.items():
         chosen = (widths >= low) & (widths < high)
@@ -164,27 +163,3 @@ def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
 def _mean_gap(counts: Floats) -> Floats:
     gap: Floats = np.abs(counts[1:]).sum(axis=0) / counts[0]
     return gap
-
-
-def _nearest(
-    points: Floats, queries: Floats, reach: float, shape: tuple[int, int]
-) -> tuple[Floats, Ints]:
-    """The distance and index of the point nearest to each query; inf and -1 beyond `reach`."""
-    # Of equally near points the first is taken, by squares of side `reach` and then by index.
-    order = np.lexsort((points / reach).astype(np.int64).T[::-1])
-    points = points.take(order, axis=0)
-    # A KD-tree would take a quarter of all the time of `compare`.
-    distances, found = _search(Grid.of(points, shape), points, np.array(queries, order="C"), reach)
-    return distances, np.append(order, -1)[found]
-
-
-@kernel
-def _search(grid: Grid, points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
-    distances, found = np.full(len(queries), np.inf), np.full(len(queries), -1)
-    for query in range(len(queries)):
-        row, col, least = queries[query, 0], queries[query, 1], reach * reach
-        for point in points_near(grid, row, col, reach):
-            square = (points[point, 0] - row) ** 2 + (points[point, 1] - col) ** 2
-            if square < least or (square == least and point < found[query]):
-                least, found[query], distances[query] = square, point, square**0.5
-    return distances, found

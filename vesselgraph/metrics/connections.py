@@ -6,12 +6,13 @@ import numpy as np
 
 from vesselgraph.arrays import Bools, Ints
 from vesselgraph.graph.codes import UNKNOWN
-from vesselgraph.graph.components import components
+from vesselgraph.graph.components import spanning_forest
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import segment_of, side_of, source_end
 from vesselgraph.graph.routes import Routes
 from vesselgraph.metrics.junction_scores import JUNCTION_KINDS
-from vesselgraph.metrics.matching import Matching, close_pairs, has_classes, require_graphs
+from vesselgraph.metrics.matching import Matching, has_classes, require_graphs
+from vesselgraph.metrics.neighbours import close_pairs
 from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.metrics.score import Score, Scores, ratio
 from vesselgraph.metrics.segmentation import CLASSES
@@ -59,9 +60,8 @@ def _betti_numbers(graph: VesselGraph, label: int | None) -> tuple[int, int]:
     """The pieces and the loops of a graph, or of its segments with one label code."""
     links = graph.segment_nodes
     links = links if label is None else links[graph.segment_labels == label]
-    nodes = np.unique(links)
-    pieces = len(np.unique(components(graph.n_nodes, links)[nodes]))
-    return pieces, len(links) - len(nodes) + pieces
+    groups, joins = spanning_forest(graph.n_nodes, links)
+    return len(set(groups[links[:, 0]].tolist())), len(links) - int(joins.sum())
 
 
 def continuation_accuracy(
@@ -222,10 +222,12 @@ def _runs(first: Ints, second: Ints) -> Ints:
 def _are_clear(network: FlowNetwork, samples: Ints, tolerance: float) -> Bools:
     """Whether no other vessel runs so close to each sample that a match could be to either."""
     distinct, places = np.unique(samples, return_inverse=True)
-    near = close_pairs(network.coords[distinct], network.coords, tolerance / 2)
+    shape = network.graph.shape
+    near = close_pairs(network.coords[distinct], network.coords, tolerance / 2, shape)
     limit = _SLACK * tolerance
-    lengths = network.lengths(network.samples, distinct[near["i"]], near["j"], None, limit)
-    return ~np.isin(places, near["i"][np.isinf(lengths)])
+    lengths = network.lengths(network.samples, distinct[near.first], near.second, None, limit)
+    are_clear: Bools = np.bincount(near.first, np.isinf(lengths))[places] == 0
+    return are_clear
 
 
 def _pairs_at_junctions(graph: VesselGraph) -> Ints:

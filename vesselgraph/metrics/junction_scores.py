@@ -7,8 +7,9 @@ import numpy as np
 from vesselgraph.arrays import Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import BIFURCATION, CROSSING, KINDS
+from vesselgraph.graph.field import Field
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics.matching import close_pairs, match_one_to_one
+from vesselgraph.metrics.neighbours import close_pairs, match_one_to_one
 from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.metrics.segmentation import require_same_shape, tolerance
 
@@ -42,17 +43,29 @@ def junction_f1(
     if isinstance(reference, VesselGraph):
         require_same_shape(predicted.shape, reference.shape)
     (coords, kinds), (true_coords, true_kinds) = junctions_of(predicted), junctions_of(reference)
-    near = close_pairs(coords, true_coords, tolerance(predicted.shape, tolerance_px))
+    reach = tolerance(predicted.shape, tolerance_px)
+    ours, theirs, _ = close_pairs(coords, true_coords, reach, predicted.shape)
     scores = Scores()
     for suffix, wanted in _KINDS_BY_SUFFIX.items():
         said, truth = np.isin(kinds, wanted), np.isin(true_kinds, wanted)
-        pairs = near[said[near["i"]] & truth[near["j"]]]
-        hits = np.count_nonzero(match_one_to_one(pairs["i"], pairs["j"], len(kinds)) >= 0)
+        kept = said[ours] & truth[theirs]
+        hits = np.count_nonzero(match_one_to_one(ours[kept], theirs[kept], len(kinds)) >= 0)
         needs = "a junction of the kind"
         scores[f"junction_f1{suffix}"] = ratio(2 * hits, said.sum() + truth.sum(), needs)
         scores[f"junction_precision{suffix}"] = ratio(hits, said.sum(), f"{needs}, predicted")
         scores[f"junction_recall{suffix}"] = ratio(hits, truth.sum(), f"{needs} in the reference")
     return scores
+
+
+def junctions_within(source: VesselGraph | Any, field: Field) -> dict[str, Any]:
+    """The table of those that lie in a field."""
+    coords, kinds = junctions_of(source)
+    inside = field.contains(coords)
+    return {
+        "row": coords[inside, 0],
+        "col": coords[inside, 1],
+        "kind": np.take(KINDS, kinds[inside]),
+    }
 
 
 def junctions_of(source: VesselGraph | Any) -> tuple[Floats, Ints]:

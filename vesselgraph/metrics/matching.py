@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import UNKNOWN
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.kernel import kernel
+from vesselgraph.metrics.neighbours import close_pairs
 from vesselgraph.metrics.route_network import FlowNetwork, Places
 from vesselgraph.metrics.segmentation import CLASSES, require_same_shape, tolerance
 
@@ -38,22 +40,23 @@ class Matching:
         self.tolerance = tolerance(reference.shape, tolerance_px)
         self.predicted = FlowNetwork(predicted, self.tolerance / 2)
         self.reference = FlowNetwork(reference, self.tolerance / 2)
-        pairs = close_pairs(self.predicted.coords, self.reference.coords, self.tolerance)
-        ours, theirs = self.predicted.tangents[pairs["i"]], self.reference.tangents[pairs["j"]]
-        sines = ours[:, 0] * theirs[:, 1] - ours[:, 1] * theirs[:, 0]
-        costs = (pairs["v"] / self.tolerance) ** 2 + sines**2
-        order = np.flatnonzero(costs <= 1)
+        ours, theirs, distances = close_pairs(
+            self.predicted.coords, self.reference.coords, self.tolerance, reference.shape
+        )
+        one = self.predicted.tangents.take(ours, axis=0)
+        other = self.reference.tangents.take(theirs, axis=0)
+        sines = one[:, 0] * other[:, 1] - one[:, 1] * other[:, 0]
+        costs = (distances / self.tolerance) ** 2 + sines**2
+        kept = np.flatnonzero(costs <= 1)
+        self.pairs: tuple[Ints, Ints] = ours[kept], theirs[kept]  # in order of the prediction's
         # Where two vessels coincide, a graph must still match itself.
-        costs[pairs["i"] != pairs["j"]] += 1e-12
-        order = order[np.argsort(-costs[order])]
-        # The closest come last, so that they are the ones that stay when assigned in order.
-        self.pairs: tuple[Ints, Ints] = pairs["i"][order], pairs["j"][order]
+        self._costs = np.where(ours == theirs, costs, costs + 1e-12)[kept]
 
     @cached_property
     def found(self) -> dict[int | None, Projection]:
         """By class, the reference laid on the prediction."""
         return {
-            label: _project(self.reference, self.predicted, *self.pairs[::-1], label)
+            label: _project(self.reference, self.predicted, *self.pairs[::-1], self._costs, label)
             for label in CLASSES.values()
         }
 
@@ -61,7 +64,7 @@ class Matching:
     def confirmed(self) -> dict[int | None, Projection]:
         """By class, the prediction laid on the reference. What lies on "unknown" has no class."""
         by_class = {
-            label: _project(self.predicted, self.reference, *self.pairs, label)
+            label: _project(self.predicted, self.reference, *self.pairs, self._costs, label)
             for label in CLASSES.values()
         }
         beneath = np.append(self.reference.labels, -1)[by_class[None].partners]
@@ -83,40 +86,49 @@ def require_graphs(predicted: VesselGraph, reference: VesselGraph) -> None:
     require_same_shape(predicted.shape, reference.shape)
 
 
-def close_pairs(first: Floats, second: Floats, reach: float) -> Array:
-    """Records of `i`, `j` and their distance `v`, for all points within `reach` of each other."""
-    from scipy.spatial import KDTree
+def _project(
+    source: FlowNetwork,
+    target: FlowNetwork,
+    ours: Ints,
+    theirs: Ints,
+    costs: Floats,
+    label: int | None,
+) -> Projection:
+    counted = source.has_label(label)
+    partners = _cheapest(ours, theirs, costs, counted, target.has_label(label))
+    lengths = target.graph.segment_lengths
+    places = _beside(
+        source.coords, partners, target.coords, target.tangents, *target.samples, lengths
+    )
+    return Projection(source, target, label, counted, partners, Places(*places))
 
-    ours, theirs = (KDTree(p, balanced_tree=False, compact_nodes=False) for p in (first, second))
-    pairs: Array = ours.sparse_distance_matrix(theirs, reach, output_type="ndarray")
-    return pairs
 
-
-def match_one_to_one(first: Ints, second: Ints, count: int) -> Ints:
-    """The largest matching among pairs: a partner for each of `count` first items, or -1."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    places = first.astype(np.int32), second.astype(np.int32)
-    allowed = csr_array((np.ones(len(first), bool), places), (count, second.max(initial=0) + 1))
-    partners: Ints = maximum_bipartite_matching(allowed, perm_type="column")
+@kernel
+def _cheapest(ours: Ints, theirs: Ints, costs: Floats, counted: Bools, allowed: Bools) -> Ints:
+    """For each counted sample, its allowed partner of least cost, or -1."""
+    partners, least = np.full(len(counted), -1), np.full(len(counted), np.inf)
+    for pair, sample in enumerate(ours):
+        if counted[sample] and allowed[theirs[pair]] and costs[pair] < least[sample]:
+            partners[sample], least[sample] = theirs[pair], costs[pair]
     return partners
 
 
-def _project(
-    source: FlowNetwork, target: FlowNetwork, ours: Ints, theirs: Ints, label: int | None
-) -> Projection:
-    counted = source.has_label(label)
-    kept = counted[ours] & target.has_label(label)[theirs]
-    partners = np.full(len(counted), -1)
-    partners[ours[kept]] = theirs[kept]
-
-    matched = np.flatnonzero(partners >= 0)
-    beside = partners[matched]
-    shift = source.coords.take(matched, axis=0) - target.coords.take(beside, axis=0)
-    shift *= target.tangents.take(beside, axis=0)
-    places = Places(np.full(len(counted), -1), np.zeros(len(counted)))
-    places.segments[matched] = segments = target.samples.segments[beside]
-    along = target.samples.along[beside] + shift[:, 0] + shift[:, 1]
-    places.along[matched] = np.clip(along, 0, target.graph.segment_lengths[segments])
-    return Projection(source, target, label, counted, partners, places)
+@kernel
+def _beside(
+    points: Floats,
+    partners: Ints,
+    coords: Floats,
+    tangents: Floats,
+    segments: Ints,
+    along: Floats,
+    lengths: Floats,
+) -> tuple[Ints, Floats]:
+    """The place of each point's partner, slid along its segment to be level with the point."""
+    on, at = np.full(len(points), -1), np.zeros(len(points))
+    for point, partner in enumerate(partners):
+        if partner >= 0:
+            slid = along[partner]
+            for axis in range(2):
+                slid += (points[point, axis] - coords[partner, axis]) * tangents[partner, axis]
+            on[point], at[point] = segments[partner], min(max(slid, 0), lengths[segments[partner]])
+    return on, at

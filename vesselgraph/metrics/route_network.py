@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
-from vesselgraph.graph.components import components
+from vesselgraph.graph.components import components, members
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import far_end, segment_of, source_end, target_end
 from vesselgraph.kernel import kernel
@@ -18,6 +18,16 @@ class Places(NamedTuple):
     along: Floats
 
 
+class Roads(NamedTuple):
+    """What kernels walk on. The ends at joint `j` have the places `starts[j]:starts[j + 1]`."""
+
+    joints: Ints  # by end
+    lengths: Floats  # by segment; infinite where it is of another class
+    starts: Ints
+    segments: Ints  # by place
+    beyond: Ints  # by place: the joint at the segment's other end
+
+
 class FlowNetwork:
     """Segments meet at *joints*: groups of ends that continuations link. A crossing has two.
 
@@ -28,8 +38,8 @@ class FlowNetwork:
         self.graph = graph
         self._trees: dict[int | None, Ints] = {}
         self._joints = components(2 * graph.n_segments, graph.pair_ends)
-        self._ends = np.argsort(self._joints, kind="stable")
-        self._starts = np.append(0, np.bincount(self._joints).cumsum())
+        ends, self._starts = members(self._joints, self._joints.max(initial=-1) + 1)
+        self._places = segment_of(ends), self._joints[far_end(ends)]
 
         lengths = graph.segment_lengths
         counts = np.maximum(np.rint(lengths / spacing), 1).astype(np.int64)
@@ -65,13 +75,19 @@ class FlowNetwork:
 
         It is infinite where there is none up to `limit`. Pairs in order of `first` are quickest.
         """
-        passable = np.array(self.graph.segment_lengths)
-        if label is not None:
-            passable[self.graph.segment_labels != label] = np.inf
         pairs = np.ascontiguousarray(first), np.ascontiguousarray(second)
-        return _route_lengths(
-            self._joints, self._starts, self._ends, passable, *places, *pairs, float(limit)
-        )
+        return _route_lengths(self._roads(label), *places, *pairs, float(limit))
+
+    def within(self, places: Places, label: int | None, radius: float) -> tuple[Ints, Ints]:
+        """The samples within a walk of each place: `samples[starts[i]:starts[i + 1]]`."""
+        roads, along = self._roads(label), self.samples.along
+        return _samples_within(roads, *places, self.offsets, along, float(radius))
+
+    def _roads(self, label: int | None) -> Roads:
+        lengths = np.array(self.graph.segment_lengths)
+        if label is not None:
+            lengths[self.graph.segment_labels != label] = np.inf
+        return Roads(self._joints, lengths, self._starts, *self._places)
 
 
 def _locate(graph: VesselGraph, segments: Ints, along: Floats) -> Floats:
@@ -85,39 +101,18 @@ def _locate(graph: VesselGraph, segments: Ints, along: Floats) -> Floats:
 
 @kernel
 def _route_lengths(
-    joints: Ints,
-    starts: Ints,
-    ends: Ints,
-    lengths: Floats,
-    segments: Ints,
-    along: Floats,
-    first: Ints,
-    second: Ints,
-    limit: float,
+    roads: Roads, segments: Ints, along: Floats, first: Ints, second: Ints, limit: float
 ) -> Floats:
-    # Vessels are nearly trees, so a plain queue revisits few joints and beats a heap.
-    result, reach = np.full(len(first), np.inf), np.full(len(starts), np.inf)
-    source, queue = -1, [0]
+    joints, lengths = roads.joints, roads.lengths
+    result, reach = np.full(len(first), np.inf), np.full(len(roads.starts), np.inf)
+    source, reached = -1, [0]
     for pair in range(len(first)):
         home, goal = segments[first[pair]], segments[second[pair]]
         if home < 0 or goal < 0:
             continue
         if first[pair] != source:
             source = first[pair]
-            for joint in queue:  # the last walk's
-                reach[joint] = np.inf
-            behind, ahead = joints[source_end(home)], joints[target_end(home)]
-            reach[behind] = along[source]
-            reach[ahead] = min(reach[ahead], abs(lengths[home] - along[source]))
-            queue.clear()
-            queue.extend((behind, ahead))
-            for joint in queue:
-                for index in range(starts[joint], starts[joint + 1]):
-                    other = joints[far_end(ends[index])]
-                    further = reach[joint] + lengths[segment_of(ends[index])]
-                    if further < reach[other] and further <= limit:
-                        reach[other] = further
-                        queue.append(other)
+            _flood(roads, home, along[source], limit, reach, reached)
         offset = along[second[pair]]
         from_target = reach[joints[target_end(goal)]] + lengths[goal] - offset
         best = min(reach[joints[source_end(goal)]] + offset, from_target)
@@ -126,3 +121,55 @@ def _route_lengths(
         if best <= limit:
             result[pair] = best
     return result
+
+
+@kernel
+def _samples_within(
+    roads: Roads, homes: Ints, home_along: Floats, offsets: Ints, along: Floats, radius: float
+) -> tuple[Ints, Ints]:
+    joints, lengths, starts, segments, _ = roads
+    reach, reached = np.full(len(starts), np.inf), [0]
+    last_walk, edges, samples = np.full(len(lengths), -1), np.zeros(len(homes) + 1, np.int64), [0]
+    samples.clear()
+    for walk, home in enumerate(homes):
+        if home >= 0:
+            _flood(roads, home, home_along[walk], radius, reach, reached)
+            for joint in reached:
+                for place in range(starts[joint], starts[joint + 1]):
+                    segment = segments[place]
+                    if last_walk[segment] == walk or np.isinf(lengths[segment]):
+                        continue
+                    last_walk[segment] = walk
+                    behind = reach[joints[source_end(segment)]]
+                    ahead = reach[joints[target_end(segment)]] + lengths[segment]
+                    for sample in range(offsets[segment], offsets[segment + 1]):
+                        best = min(behind + along[sample], ahead - along[sample])
+                        if segment == home:
+                            best = min(best, abs(along[sample] - home_along[walk]))
+                        if best <= radius:
+                            samples.append(sample)
+        edges[walk + 1] = len(samples)
+    return edges, np.array(samples)
+
+
+@kernel
+def _flood(
+    roads: Roads, home: int, along: float, limit: float, reach: Floats, reached: list[int]
+) -> None:
+    """Put each joint's distance from a place into `reach`, in place of the last flood's."""
+    joints, lengths, starts, segments, beyond = roads
+    for joint in reached:
+        reach[joint] = np.inf
+    behind, ahead = joints[source_end(home)], joints[target_end(home)]
+    reach[behind] = along
+    reach[ahead] = min(reach[ahead], abs(lengths[home] - along))
+    reached.clear()
+    reached.extend((behind, ahead))
+    # Vessels are nearly trees, so a plain queue revisits few joints and beats a heap.
+    for joint in reached:
+        here = reach[joint]
+        for place in range(starts[joint], starts[joint + 1]):
+            further = here + lengths[segments[place]]
+            if further < reach[beyond[place]] and further <= limit:
+                reach[beyond[place]] = further
+                reached.append(beyond[place])

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats, Ints
+from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.metrics.matching import Matching, Projection, match_one_to_one
-from vesselgraph.metrics.route_network import FlowNetwork, Places
+from vesselgraph.kernel import kernel
+from vesselgraph.metrics.matching import Matching, Projection
+from vesselgraph.metrics.neighbours import largest_matching
+from vesselgraph.metrics.route_network import Places
 from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 
@@ -96,21 +98,20 @@ def score_paths(matching: Matching, seed: int) -> Scores:
 def score_topo(matching: Matching, seed: int) -> Scores:
     scores = Scores()
     ours, theirs = matching.pairs
+    starts = np.searchsorted(ours, np.arange(len(matching.predicted.labels) + 1))
     radius = TOPO_RADIUS * matching.tolerance
     for suffix, label in CLASSES.items():
         found, confirmed = matching.found[label], matching.confirmed[label]
         seeds = spread(found.counted, TOPO_SEEDS if label is None else TOPO_SEEDS // 2, seed)
-        holes = _walk(found, matching.reference.samples, seeds, seeds, radius)
-        marbles = _walk(confirmed, found.places, seeds, found.partners[seeds], radius)
-
-        # All seeds' samples get numbers of their own, so that one matching does them all.
-        kept = confirmed.counted[ours] & found.counted[theirs]
-        marble, hole = ours[kept], theirs[kept]
-        both = (marbles >= 0).take(marble, axis=0) & (holes >= 0).take(hole, axis=0)
-        pair, walk = np.divmod(np.flatnonzero(both), len(seeds) or 1)
-        n_marbles, n_holes = marbles.max(initial=-1) + 1, holes.max(initial=-1) + 1
-        partners = match_one_to_one(marbles[marble[pair], walk], holes[hole[pair], walk], n_marbles)
-        hits = np.count_nonzero(partners >= 0)
+        on_theirs, on_ours = (
+            Places(places.segments[seeds], places.along[seeds])
+            for places in (matching.reference.samples, found.places)
+        )
+        holes = matching.reference.within(on_theirs, label, radius)
+        marbles = matching.predicted.within(on_ours, label, radius)
+        options = _options(*marbles, *holes, starts, theirs, confirmed.counted, len(found.counted))
+        hits = np.count_nonzero(largest_matching(*options) >= 0)
+        n_marbles, n_holes = np.count_nonzero(confirmed.counted[marbles[1]]), len(holes[1])
         scores[f"topo{suffix}"] = ratio(2 * hits, n_marbles + n_holes, _NEEDS)
         scores[f"topo_precision{suffix}"] = ratio(hits, n_marbles, f"{_NEEDS} in both graphs")
         scores[f"topo_recall{suffix}"] = ratio(hits, n_holes, _NEEDS)
@@ -130,9 +131,7 @@ def _length_ratios(projection: Projection, shortest: float, seed: int) -> Floats
     """The target's length over the source's, for each path between two control points."""
     source, target, label = projection.source, projection.target, projection.label
     controls = spread(projection.counted, CONTROL_POINTS, seed)
-    trees = source.trees(label)[controls]
-    is_pair = (trees[:, None] == trees) & (controls[:, None] < controls)
-    first, second = controls[np.stack(np.divmod(np.flatnonzero(is_pair), len(controls) or 1))]
+    first, second = _pairs_on_one_tree(controls, source.trees(label)[controls])
     lengths = source.lengths(source.samples, first, second, label)
     # Over a shorter path, the error of matching would swamp that of the path.
     long = lengths > shortest
@@ -144,17 +143,41 @@ def _similarity(ratios: Floats) -> Score:
     return ratio(len(ratios) - np.minimum(abs(ratios - 1), 1).sum(), len(ratios), _NEEDS)
 
 
-def _walk(side: Projection, places: Places, seeds: Ints, nearest: Ints, radius: float) -> Array:
-    """By sample and seed, a running number where the sample is within reach, and otherwise -1.
+@kernel
+def _pairs_on_one_tree(controls: Ints, trees: Ints) -> tuple[Ints, Ints]:
+    pairs, count = np.empty((2, len(controls) ** 2 // 2), np.int64), 0
+    for one in range(len(controls)):
+        for other in range(one + 1, len(controls)):
+            if trees[one] == trees[other]:
+                pairs[0, count], pairs[1, count] = controls[one], controls[other]
+                count += 1
+    return pairs[0, :count], pairs[1, :count]
 
-    `places[seeds]` are the seeds on the side's own graph, beside its samples `nearest`.
+
+@kernel
+def _options(
+    marble_starts: Ints,
+    marbles: Ints,
+    hole_starts: Ints,
+    holes: Ints,
+    starts: Ints,
+    matches: Ints,
+    counted: Bools,
+    n_reference: int,
+) -> tuple[Ints, Ints]:
+    """For each marble (a predicted sample on a walk), the holes of the same walk that it matches.
+
+    Both go by their place in their list, so that one matching does all the walks.
     """
-    network: FlowNetwork = side.source
-    trees = network.trees(side.label)
-    same_tree = (np.append(trees, -1)[nearest, None] == trees) & side.counted
-    walk, sample = np.divmod(np.flatnonzero(same_tree), len(trees) or 1)
-    both = Places(*(np.append(a, b[seeds]) for a, b in zip(network.samples, places, strict=True)))
-    near = np.isfinite(network.lengths(both, walk + len(trees), sample, side.label, radius))
-    numbers = np.full((len(trees), len(seeds)), -1, np.int32)
-    numbers[sample[near], walk[near]] = np.arange(np.count_nonzero(near))
-    return numbers
+    edges, options = np.zeros(len(marbles) + 1, np.int64), [0][:0]
+    places = np.full(n_reference, -1)
+    for walk in range(len(hole_starts) - 1):
+        for place in range(hole_starts[walk], hole_starts[walk + 1]):
+            places[holes[place]] = place
+        for marble in range(marble_starts[walk], marble_starts[walk + 1]):
+            sample = marbles[marble]
+            for match in range(starts[sample], starts[sample + 1]):
+                if counted[sample] and places[matches[match]] >= hole_starts[walk]:
+                    options.append(places[matches[match]])
+            edges[marble + 1] = len(options)
+    return edges, np.array(options)

@@ -100,6 +100,28 @@ def intervals(
     return {name: _interval(scores, resamples, seed) for name, scores in _by_name(images).items()}
 
 
+def resampled(
+    images: Sequence[Mapping[str, Score]], name: str, *, resamples: int = 1000, seed: int = 0
+) -> Floats:
+    """A pooled score in each resample of the images. Lists of one length are resampled alike."""
+    present = [scores[name] for scores in images if name in scores]
+    if sum(score.counts.any() for score in present) < 2:
+        return np.full(resamples, np.nan)
+    nothing = np.zeros_like(present[0].counts)
+    counts = np.array([scores[name].counts if name in scores else nothing for scores in images])
+    size = len(images)
+    draws = np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), resamples)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return present[0].formula(counts.T @ draws.T)
+
+
+def middle_95(values: Floats) -> tuple[float, float]:
+    """The interval that holds 95% of the finite values."""
+    values = values[np.isfinite(values)]
+    low, high = np.percentile(values, (2.5, 97.5)) if values.size else (math.nan, math.nan)
+    return float(low), float(high)
+
+
 def _by_name(images: Iterable[Mapping[str, Score]]) -> dict[str, list[Score]]:
     columns = defaultdict(list)
     for scores in images:
@@ -109,17 +131,8 @@ def _by_name(images: Iterable[Mapping[str, Score]]) -> dict[str, list[Score]]:
 
 
 def _interval(scores: Sequence[Score], resamples: int, seed: int) -> tuple[float, float]:
-    counts = np.array([score.counts for score in scores])
-    counts = counts[counts.any(axis=1)]
-    size = len(counts)
-    if size < 2:
-        return math.nan, math.nan
-    draws = np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), resamples)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        values = scores[0].formula(counts.T @ draws.T)
-    values = values[np.isfinite(values)]
-    low, high = np.percentile(values, (2.5, 97.5)) if values.size else (math.nan, math.nan)
-    return float(low), float(high)
+    counted = [{"": score} for score in scores if score.counts.any()]
+    return middle_95(resampled(counted, "", resamples=resamples, seed=seed))
 
 
 def _quotient(counts: Floats) -> Floats:

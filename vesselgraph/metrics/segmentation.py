@@ -13,6 +13,7 @@ from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.labels import binarise
+from vesselgraph.tracing.pipeline import trace_maps
 
 # The suffix of a score's name, and the label that it is limited to.
 CLASSES: dict[str, int | None] = {"": None, "_artery": ARTERY, "_vein": VEIN}
@@ -33,20 +34,35 @@ class Segmentation:
         Gives centrelines and topology.
     maps : VesselMaps, optional
         Masks or probabilities of the same shape. At least one of the two is needed.
+    masks : VesselMaps, optional
+        What the probabilities decide. By default they are cut at one half.
     """
 
-    def __init__(self, graph: VesselGraph | None = None, maps: VesselMaps | None = None) -> None:
+    def __init__(
+        self,
+        graph: VesselGraph | None = None,
+        maps: VesselMaps | None = None,
+        *,
+        masks: VesselMaps | None = None,
+    ) -> None:
+        self.has_own_pixels = maps is not None
         if maps is None:
             if graph is None:
                 raise VesselGraphError("a segmentation needs a graph or maps")
             maps = graph.to_masks()
         self.graph, self.maps, self.shape = graph, _checked(maps), maps.shape
+        self.masks = binarise(self.maps if masks is None else _checked(masks))
+        require_same_shape(self.masks.shape, maps.shape)
         if graph is not None:
             require_same_shape(graph.shape, maps.shape)
 
     @cached_property
-    def masks(self) -> VesselMaps:
-        return binarise(self.maps)
+    def classless(self) -> "Segmentation":
+        """Traced again from the vessel mask alone, as if the classes had never been given."""
+        assert self.graph is not None
+        vessels, none = self.masks.vessels, np.zeros(self.shape, bool)
+        graph = trace_maps(self.graph.scene.replace(disc=None), vessels=vessels, repair=False)
+        return Segmentation(graph, VesselMaps(none, none, vessels))
 
     @cached_property
     def uncertain(self) -> Bools:
@@ -58,7 +74,13 @@ class Segmentation:
         return uncertain
 
     def centreline(self, label: int | None = None) -> Floats:
-        """The `(row, col)` points of one class: the graph's, or else the mask's skeleton."""
+        """The `(row, col)` points of one class: the graph's, or else the mask's skeleton.
+
+        Parameters
+        ----------
+        label : int, optional
+            The code of artery or of vein. By default, all vessels.
+        """
         if self.graph is None:
             from skimage.morphology import skeletonize
 
@@ -69,6 +91,7 @@ class Segmentation:
         return np.compress(chosen, self.graph.point_coords, axis=0)
 
     def centreline_with_widths(self) -> tuple[Floats, Floats]:
+        """The points of all vessels, and the width in pixels at each."""
         coords = self.centreline()
         if self.graph is not None:
             return coords, self.graph.point_widths
@@ -102,6 +125,12 @@ def tolerance(shape: tuple[int, int], tolerance_px: float | None = None) -> floa
     if not 0.5 <= tolerance_px < math.inf:
         raise VesselGraphError(f"the tolerance must be half a pixel or more, not {tolerance_px}")
     return float(tolerance_px)
+
+
+def split_name(name: str) -> tuple[str, int | None]:
+    """A score's name less its class, and the label of that class."""
+    stem, mark, last = name.rpartition("_")
+    return (stem, CLASSES[mark + last]) if mark + last in CLASSES else (name, None)
 
 
 def layer(maps: VesselMaps, label: int | None) -> Array:

@@ -10,7 +10,8 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
 from vesselgraph.metrics.connections import judge_end_pairs
 from vesselgraph.metrics.junction_scores import junctions_of
-from vesselgraph.metrics.matching import Matching, close_pairs, match_one_to_one
+from vesselgraph.metrics.matching import Matching
+from vesselgraph.metrics.neighbours import close_pairs, match_one_to_one
 from vesselgraph.metrics.route_network import FlowNetwork
 from vesselgraph.plot.overlay import image_axes
 
@@ -103,7 +104,7 @@ def _unmatched_junctions(matching: Matching) -> tuple[Floats, Floats]:
     """Those of each graph that have no partner of the same kind."""
     ours, our_kinds = junctions_of(matching.predicted.graph)
     theirs, their_kinds = junctions_of(matching.reference.graph)
-    pairs = close_pairs(ours, theirs, matching.tolerance)
-    pairs = pairs[our_kinds[pairs["i"]] == their_kinds[pairs["j"]]]
-    partners = match_one_to_one(pairs["i"], pairs["j"], len(ours))
+    first, second, _ = close_pairs(ours, theirs, matching.tolerance, matching.reference.graph.shape)
+    alike = our_kinds[first] == their_kinds[second]
+    partners = match_one_to_one(first[alike], second[alike], len(ours))
     return ours[partners < 0], np.delete(theirs, partners[partners >= 0], axis=0)
