@@ -75,7 +75,7 @@ def test_no_file_is_dropped_in_silence(folders, tmp_path):
     predicted, reference = folders
     for path in predicted / "extra.png", reference / "lonely.png", predicted / "02_h.png":
         save_index(spokes(), path)
-    for name, values in {"odd": np.eye(260) * 77, "small": np.eye(9)}.items():
+    for name, values in {"odd": np.eye(260) * 77, "small": np.eye(9, 12)}.items():
         Image.fromarray(values.astype(np.uint8)).save(predicted / f"{name}.png")
         save_index(spokes(), reference / f"{name}.png")
     out = tmp_path / "out"

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,16 @@ from vesselgraph.graph import files
 from vesselgraph.imaging.images import SUFFIXES
 from vesselgraph.spreadsheets import parse_pixels, read_csv
 
-_KNOWN_SUFFIXES = SUFFIXES | {".npy", files.SUFFIX}
+_KNOWN_SUFFIXES = SUFFIXES | {".npy", ".npz", files.SUFFIX}
 _IN_PIXELS = ("row", "col", "radius")
 
 
 def is_graph_file(path: Path) -> bool:
     """A graph can be saved under any name, and is a zip archive."""
     suffix = path.suffix.lower()
+    if suffix == ".npz" and zipfile.is_zipfile(path):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return "segment_nodes.npy" in archive.namelist()
     return suffix == files.SUFFIX or (suffix not in _KNOWN_SUFFIXES and zipfile.is_zipfile(path))
 
 
