@@ -10,7 +10,7 @@ nav:
   - visits.md
   - metrics.md
   - cohorts.md
-  - The network: [training.md, model-card.md]
+  - The network: [training.md, losses.md, model-card.md]
   - Reference: [api.md, reference.md, formats.md, benchmarks.md]
 validation:
   anchors: warn

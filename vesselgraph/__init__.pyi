@@ -1,5 +1,6 @@
 from . import biomarkers as biomarkers
 from . import labelling as labelling
+from . import losses as losses
 from . import metrics as metrics
 from . import tracing as tracing
 from . import visits as visits

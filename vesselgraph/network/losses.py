@@ -1,4 +1,4 @@
-"""Losses. Each takes logits, and targets and weights of artery, vein and vessels, all Bx3xHxW."""
+"""`train`'s losses, of logits and targets and weights of artery, vein and vessels (Bx3xHxW)."""
 
 import torch
 from torch import Tensor
@@ -8,13 +8,17 @@ _CENTRELINE_WEIGHT = 2.0
 _CLASS_WEIGHT = 3.0
 
 
-def bce3(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+def bce3(
+    logits: Tensor, targets: Tensor, weights: Tensor, emphasis: Tensor | None = None
+) -> Tensor:
     """The sum of three binary cross-entropies, over the field of view.
 
     A crossing is positive in all three targets. An uncertain pixel is positive for vessels, and
-    has no weight for artery and vein. Nothing has weight outside the field.
+    has no weight for artery and vein. Nothing has weight outside the field. `emphasis` weighs
+    pixels further, and leaves the area alone.
     """
-    total = F.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+    scaled = weights if emphasis is None else weights * emphasis
+    total = F.binary_cross_entropy_with_logits(logits, targets, scaled, reduction="sum")
     return total / _area(weights)
 
 
@@ -30,8 +34,9 @@ def traditional(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
 def topological(logits: Tensor, targets: Tensor, weights: Tensor, centrelines: Tensor) -> Tensor:
     """BCE3 that counts centrelines extra, plus a cross-entropy of artery against vein.
 
-    A gap costs by its length as well as by its area, so thin vessels stay joined. The second term
-    keeps a class on vessels too faint for either map to be high.
+    A gap costs by its length as well as by its area, which favours thin vessels. It costs the same
+    wherever it lies: for all its name, this loss does not tell a cut from a shorter tip. The second
+    term keeps a class on vessels too faint for either map to be high.
     """
     weights = weights * (1 + _CENTRELINE_WEIGHT * centrelines)
     lead = targets[:, 0] - targets[:, 1]
@@ -45,4 +50,4 @@ def topological(logits: Tensor, targets: Tensor, weights: Tensor, centrelines: T
 
 
 def _area(weights: Tensor) -> Tensor:
-    return weights[:, 2].sum().clamp_min(1)
+    return weights[:, -1].sum().clamp_min(1)
