@@ -3,13 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 from scipy.spatial import cKDTree
 from skimage import measure
-from synthetic import draw, ray
+from synthetic import draw, exact_graph, line, ray
 
 import vesselgraph as vg
 from vesselgraph.graph.components import components
@@ -270,6 +271,42 @@ def test_masks_as_users_hold_them_give_the_same_graph(tmp_path):
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(vg.VesselGraphError, match=cause):
         vg.from_masks(**arguments)
+
+
+def test_noise_is_refused_before_any_reasoning_about_it():
+    artery, vein = np.random.default_rng(0).random((2, 300, 300)) > 0.7
+    with pytest.raises(vg.VesselGraphError, match="noise"):
+        vg.from_masks(artery=artery, vein=vein, infer=True)
+    with pytest.raises(vg.VesselGraphError, match="noise"):
+        vg.analyze(skimage.data.retina()[500:800, 500:800], vessels=artery, fov=artery | True)
+
+
+def test_a_side_is_guessed_for_masks_alone_and_marked_as_a_guess():
+    arcades = draw((200, 200), ([(20, 150), (100, 100), (180, 150)], 5))
+    graph = vg.from_masks(vein=arcades, disc=vg.Disc(100, 100, 15), fov=arcades | True)
+    assert graph.scene.eye == vg.measure(graph).eye == "left"
+    assert graph.scene.quality["side_confidence"] < 1
+    known = graph.with_fovea((100, 30)).scene
+    assert (known.eye, known.quality) == ("right", {})
+    photographed = graph.replace(scene=vg.Scene(graph.shape, modality="colour"))
+    assert photographed.with_disc(graph.disc).scene.eye is None
+
+
+def test_a_vessel_that_leaves_the_picture_ends_at_its_border():
+    graph = exact_graph(
+        (50, 50),
+        (line((20, 10), (20, 30)), 4, "vein"),
+        (line((20, 30), (-10, 45)), 3, "vein"),
+        (line((20, 30), (40, 40)), 3, "vein"),
+        (line((60, 10), (60, 40)), 3, "vein"),
+    )
+    with pytest.raises(vg.VesselGraphError, match="inside the picture"):
+        graph.check()
+    inside = vg.tracing.find_continuations(graph)
+    inside.check()
+    assert inside.n_segments == 3
+    border = inside.nodes.query("kind == 'border'")[["row", "col"]]
+    assert border.to_numpy().ravel() == pytest.approx([0, 40])
 
 
 def test_work_on_masks_never_imports_torch():

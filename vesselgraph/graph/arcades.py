@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.arrays import Floats, Ints
 from vesselgraph.choices import require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.numbering import segment_of, target_end
@@ -20,7 +20,6 @@ DISC_TO_FOVEA_DD = 2.5  # the usual distance, for a graph that has a side but no
 FLOW_POWER = 3  # by Murray's law, flow goes with this power of width
 # In disc-to-fovea distances from the fovea. Macular branches run nearer, peripheral ones further.
 ARCADE_RADII, ARCADE_WEIGHTS = (0.25, 0.6, 1.3, 1.8), (0.0, 1.0, 1.0, 0.0)
-SIDE_BRANCH = 0.7  # of its sister's width, which is a third of her flow
 UNROOTED_WEIGHT = 0.5  # a trunk that broke off at the disc may still be the arcade
 
 
@@ -49,7 +48,6 @@ def arcade(graph: VesselGraph, label: Literal["artery", "vein"], half: Half) -> 
     own = labelled(graph, label)
     gains = np.where(own, _sweeps(graph, half) * graph.segment_widths**FLOW_POWER, 0)
     totals = graph.lineage.sum_upstream(gains) + gains
-    totals[_on_side_branch(graph, gains > 0)] = 0
     totals *= np.where(graph.segment_rooted, 1, UNROOTED_WEIGHT) * own
     if totals.max(initial=0) <= 0:
         return np.empty(0, np.int64)
@@ -65,18 +63,8 @@ def arcade(graph: VesselGraph, label: Literal["artery", "vein"], half: Half) -> 
     return np.array(way, np.int64)
 
 
-def _on_side_branch(graph: VesselGraph, gaining: Bools) -> Bools:
-    """The segments in or beyond a daughter that is far thinner than a sister who gains too."""
-    parents, widths = graph.lineage.parents, graph.segment_widths
-    widest = np.zeros(graph.n_segments + 1)
-    np.maximum.at(widest, parents[gaining], widths[gaining])
-    thin = (parents >= 0) & (widths < SIDE_BRANCH * widest[parents])
-    beyond: Bools = thin | (graph.lineage.sum_upstream(thin) > 0)
-    return beyond
-
-
 def _sweeps(graph: VesselGraph, half: Half) -> Floats:
-    """The angle by which each segment gains on the way from the disc around the fovea."""
+    """How far each segment gets on the way from the disc, around the fovea and on."""
     disc, fovea, eye = graph.disc, graph.scene.fovea, graph.scene.eye
     if disc is None or (fovea is None and eye is None):
         raise VesselGraphError(
@@ -93,9 +81,10 @@ def _sweeps(graph: VesselGraph, half: Half) -> Floats:
     ends = ((cols + 1j * rows) / to_disc).reshape(-1, 2)
     if (to_disc.real > 0) == (half == "superior"):
         ends = ends.conj()
-    # Nothing is gained beyond the fovea, where twigs turn towards it and the trunk does not.
+    # Beyond the fovea, twigs turn towards it, and the trunk runs straight on.
     angles = np.minimum(np.angle(ends.real + 1j * np.maximum(ends.imag, 0)), np.pi / 2)
+    gone = angles + np.maximum(-ends.real, 0)
     weights = np.interp(np.abs(ends).mean(axis=1), ARCADE_RADII, ARCADE_WEIGHTS)
     in_half = (ends.imag > 0).any(axis=1)
-    sweeps: Floats = np.where(in_half, weights * (angles[:, 1] - angles[:, 0]), 0)
+    sweeps: Floats = np.where(in_half, weights * (gone[:, 1] - gone[:, 0]), 0)
     return sweeps

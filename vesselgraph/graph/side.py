@@ -12,10 +12,12 @@ from vesselgraph.graph.scene import EYE_FROM, SIDE_CONFIDENCE, Eye
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
 
-CLEAR_LEAN = 0.08  # of `_lean`, which runs from -1 to 1; less does not tell the side by itself
+CLEAR_LEAN = 0.15  # of `_lean`, which runs from -1 to 1; less does not tell the side by itself
+SLIGHT_LEAN = 0.04  # less is seen in nasal views too, where the field's middle misleads
+OFF_CENTRE_DD = 1.5  # a field that is centred on the macula has its disc further out
 ARCADES_DD = 2.5  # the lean is read from one disc diameter out to the edge of zone C
 WIDTH_POWER = 4  # flow goes with this power of width, so the arcades outweigh all else
-GUESS_CONFIDENCE = 0.9
+GUESS_CONFIDENCE = 0.9  # not calibrated: below 1, it marks the side as a guess
 
 
 def eye_side(graph: VesselGraph) -> Eye | None:
@@ -35,7 +37,8 @@ def with_side_guessed(graph: VesselGraph) -> VesselGraph:
     right = _lean(graph, scene.disc)
     cols = graph.point_coords[:, 1]
     middle = (cols.min() + cols.max()) / 2 - scene.disc.col if right else 0
-    if abs(right) < CLEAR_LEAN and middle * np.sign(right) <= scene.disc.diameter:
+    to_middle = middle * np.sign(right) > OFF_CENTRE_DD * scene.disc.diameter
+    if abs(right) < (SLIGHT_LEAN if to_middle else CLEAR_LEAN):
         return graph
     guessed = scene.replace(
         eye="left" if right > 0 else "right",

@@ -111,6 +111,7 @@ def analyze(
     from vesselgraph.graph.framing import keep_inside
     from vesselgraph.methods.masks import as_map, same_shape
     from vesselgraph.methods.scenes import read_scene
+    from vesselgraph.tracing.pixel_paths import refuse_noise
 
     check_options(method, variant, modality, network=network)
     pixels, scene = read_scene(
@@ -125,6 +126,7 @@ def analyze(
     if vessels is not None:
         vessels = as_map(vessels, "vessels") > 0.5
         same_shape({"image": pixels, "vessels": vessels})
+        refuse_noise(vessels)  # at the working scale, it would blur into blobs
     recipe = getattr(import_module(f"vesselgraph.methods.{method}"), method)
     graph: VesselGraph = recipe(pixels, scene, Request(vessels, variant, weights, network))
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Array, Floats, Ints
+from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.kernel import kernel
 from vesselgraph.tracing.sampling import Levels, inscribed_radius
-from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_code
+from vesselgraph.tracing.thinning import NEIGHBOUR_BITS, Skeleton, neighbour_code, skeleton_of
 
-# A retina has a few thousand tips and forks. Far more is noise, which would only waste time.
-MAX_NODES = 200_000
+# A retina has about a thousand tips and forks, and 600 pixels or more for each. Far more is noise,
+# which would only waste time. Specks cost less than forks, and a small patch costs nothing.
+MAX_NODES, MAX_FORKS = 200_000, 20_000
+FEW_NODES, LEAST_PX_PER_NODE = 5_000, 60
 # A branch is real once it stands out of its parent by a share of the parent's radius, plus a
 # share of the mask's mean width (at least SPUR_PX).
 SPUR_RADII = 0.5
@@ -37,16 +39,9 @@ _NODE, _LONE = 2, 3  # marks in the frame, where other pixels of the skeleton ar
 
 def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> tuple[Floats, Ints]:
     """The `(row, col)` points of all paths, and their offsets. Every path has three or more."""
-    frame, pixels, stride = skeleton[:3]
-    links = np.zeros(len(frame), np.uint8)
-    _link(frame, pixels, stride, _LINKS, links)
-    degrees = _DEGREE[links[pixels]]
+    frame, pixels = skeleton[:2]
+    links, degrees = _linked(skeleton, vessels.values.size)
     nodes = np.count_nonzero(degrees != 2)
-    if nodes > MAX_NODES:
-        raise VesselGraphError(
-            f"the mask has {nodes:,} tips and forks, over the limit of {MAX_NODES:,}: "
-            "it looks like noise, not vessels"
-        )
     if prune:
         margin = max(SPUR_MEAN_WIDTHS * skeleton.mean_width, SPUR_PX)
         _prune(frame, links, pixels[degrees == 1], skeleton.steps, margin, vessels)
@@ -54,6 +49,26 @@ def trace_paths(skeleton: Skeleton, vessels: Levels, *, prune: bool = True) -> t
     offsets = np.zeros(2 * nodes + len(pixels) // 4 + 1, np.int64)
     count = _walk(frame, links, pixels, skeleton.steps, coords, offsets)
     return coords[: offsets[count]], offsets[: count + 1]
+
+
+def refuse_noise(mask: Bools) -> None:
+    """Raise VesselGraphError for a mask that tracing would refuse as noise."""
+    _linked(skeleton_of(mask), mask.size)
+
+
+def _linked(skeleton: Skeleton, area_px: int) -> tuple[Array, Ints]:
+    """The links of the whole frame, and the number that each pixel of the skeleton has."""
+    frame, pixels, stride = skeleton[:3]
+    links = np.zeros(len(frame), np.uint8)
+    _link(frame, pixels, stride, _LINKS, links)
+    degrees = _DEGREE[links[pixels]]
+    nodes, forks = np.count_nonzero(degrees != 2), np.count_nonzero(degrees > 2)
+    if forks > MAX_FORKS or nodes > min(max(area_px / LEAST_PX_PER_NODE, FEW_NODES), MAX_NODES):
+        raise VesselGraphError(
+            f"the mask has {nodes:,} tips and forks, and a retina about a thousand: "
+            "it looks like noise, not vessels"
+        )
+    return links, degrees
 
 
 @kernel
