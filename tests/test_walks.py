@@ -141,3 +141,14 @@ def test_any_column_can_be_drawn(tree, color):
     assert len(ax.figure.axes) == (2 if color in ("width_px", "flow") else 1)
     with pytest.raises(vg.VesselGraphError, match="color"):
         graph.plot(color="red")
+
+
+def test_a_branch_that_comes_out_from_under_a_vein_flows_away_from_the_disc():
+    graph = exact_graph(
+        (100, 200),
+        (line((10, 60), (50, 60)), 6, "vein"),
+        (line((50, 60), (90, 60)), 6, "vein"),
+        (line((55, 180), (50, 60)), 3, "artery"),
+        disc=vg.Disc(50, 10, 10),
+    )
+    assert graph.path(2)[0].tolist() == [50, 60]

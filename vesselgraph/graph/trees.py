@@ -171,7 +171,9 @@ def _trunk_scores(graph: VesselGraph, frames: EndFrames, at_disc: Bools) -> Floa
     far_ends = far_end(np.arange(len(strands)))
     scores: Floats = np.log(np.repeat(graph.segment_widths, 2))
     scores += np.where(degrees > 2, PARENT_OF_FORK * np.clip(opposed, 0, 1.5), 0)[far_ends]
-    scores += WIDER_END * np.log(frames.widths) + np.where(degrees > 2, AT_JUNCTION, 0)
+    # An end that is lost under another vessel is a tip like any other.
+    in_junction = (degrees > 2) & (np.bincount(strands)[strands] > 1)
+    scores += WIDER_END * np.log(frames.widths) + np.where(in_junction, AT_JUNCTION, 0)
     scores[at_disc] += AT_DISC
     if graph.disc is not None:
         radii = graph.disc.distance(graph.node_coords)[graph.end_nodes] / graph.disc.radius
