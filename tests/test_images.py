@@ -1,16 +1,20 @@
 import io
 import struct
+import warnings
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
+from benchmarks.pictures import LOSSLESS_CODECS, compressed, dicom
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.imaging.images import decode, read_image
 
@@ -20,14 +24,7 @@ GREY = RGB[..., 0]
 
 
 def write_dicom(path, pixels, photometric, bits=8, **tags):
-    dataset = pydicom.Dataset()
-    dataset.SOPClassUID = pydicom.uid.OphthalmicPhotography8BitImageStorage
-    dataset.PatientName = "Secret^Name"
-    dataset.set_pixel_data(pixels, photometric, bits)
-    for name, value in tags.items():
-        setattr(dataset, name, value)
-    dataset.save_as(path, enforce_file_format=True)
-    return path
+    return dicom(path, pixels, bits, photometric, **tags)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.TIF", "é ü 眼.BMP", "a.ppm"])
@@ -48,11 +45,46 @@ def test_deep_files_lose_nothing(tmp_path, name, gain, pixels):
 
 @pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(257)])
 @pytest.mark.parametrize("byteorder", "<>")
-def test_planar_tiff(tmp_path, gain, byteorder):
-    planes = np.moveaxis(RGB, 2, 0) * gain
+@pytest.mark.parametrize("compression", [None, "lzw"])
+def test_planar_tiff_with_an_orientation(tmp_path, gain, byteorder, compression):
+    planes = np.moveaxis(np.rot90(RGB), 2, 0) * gain
     options = {"photometric": "rgb", "planarconfig": "separate", "byteorder": byteorder}
-    tifffile.imwrite(tmp_path / "a.tif", planes, **options)
+    turned = [(274, "H", 1, 6)]
+    tifffile.imwrite(
+        tmp_path / "a.tif", planes, compression=compression, extratags=turned, **options
+    )
     assert np.array_equal(read_image(tmp_path / "a.tif").pixels, RGB)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("pixels", [RGB, GREY])
+def test_float_tiff(tmp_path, dtype, pixels):
+    photometric = "rgb" if pixels.ndim == 3 else None
+    tifffile.imwrite(tmp_path / "a.tif", (pixels / 255).astype(dtype), photometric=photometric)
+    assert np.array_equal(read_image(tmp_path / "a.tif").pixels, pixels)
+
+
+@pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(257)])
+def test_white_is_zero_tiff(tmp_path, gain):
+    tifffile.imwrite(tmp_path / "a.tif", (255 - GREY) * gain, photometric="miniswhite")
+    assert np.array_equal(read_image(tmp_path / "a.tif").pixels, GREY)
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize("pixels", [RGB, GREY])
+@pytest.mark.parametrize("container", ["jp2", "j2k"])
+def test_jpeg_2000_of_any_depth(tmp_path, bits, pixels, container):
+    deep = pixels if bits == 8 else pixels.astype(np.uint16) << (bits - 8)
+    stream = imagecodecs.jpeg2k_encode(deep, bitspersample=bits, codecformat=container)
+    (tmp_path / "a.jp2").write_bytes(stream)
+    assert np.array_equal(read_image(tmp_path / "a.jp2").pixels, pixels)
+
+
+@pytest.mark.parametrize(("gain", "hot"), [(np.uint16(16), 65535), (1 / 255, 40.0)])
+def test_hot_pixels_change_no_others(gain, hot):
+    deep = RGB * gain
+    deep[0, 0] = deep[20, 30:32] = hot
+    assert np.count_nonzero((read_image(deep).pixels != RGB).any(axis=2)) == 3
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.png"])
@@ -63,11 +95,15 @@ def test_palette_is_looked_up(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg"])
-def test_exif_rotation_is_applied(tmp_path, name):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(RGB)).save(tmp_path / name, exif=exif)
-    assert np.allclose(read_image(tmp_path / name).pixels, RGB, atol=6 if "jpg" in name else 0)
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_to_files_and_pillow_images(tmp_path, name, orientation):
+    stored = Image.fromarray(RGB)
+    stored.getexif()[0x0112] = orientation
+    stored.save(tmp_path / name, exif=stored.getexif())
+    upright = ImageOps.exif_transpose(stored)
+    with Image.open(tmp_path / name) as opened:
+        for source in tmp_path / name, opened:
+            assert np.allclose(read_image(source).pixels, upright, atol=6 if "jpg" in name else 0)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +169,7 @@ def test_a_stack_is_refused(tmp_path):
         read_image(tmp_path / "a.tif")
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [10_001, 60_000])
 def test_a_huge_file_is_refused_from_its_header(tmp_path, side):
     Image.fromarray(GREY).save(tmp_path / "a.png")
@@ -178,8 +215,107 @@ def test_dicom_encodings(tmp_path):
 
 @pytest.mark.parametrize(
     ("tags", "cause"),
-    [({"PixelSpacing": [0.01, 0.02]}, "not square"), ({"HorizontalFieldOfView": 200}, "wide")],
+    [
+        ({"PixelSpacing": [0.01, 0.02]}, "not square"),
+        ({"PixelAspectRatio": [4, 3]}, "not square"),
+        ({"HorizontalFieldOfView": 200}, "wide"),
+    ],
 )
 def test_dicom_that_cannot_be_measured(tmp_path, tags, cause):
     with pytest.raises(VesselGraphError, match=cause):
         read_image(write_dicom(tmp_path / "a.dcm", RGB, "RGB", **tags))
+
+
+@pytest.mark.parametrize("tint", [(0, 1, 0), (0.2, 1, 0.1), (0, 1, 1), (1, 0, 0), (0, 0, 1)])
+def test_a_monochrome_picture_in_some_channels_is_grey(tint):
+    assert np.array_equal(read_image((GREY[..., None] * tint).astype(np.uint8)).pixels, GREY)
+
+
+def test_a_colour_picture_without_blue_stays_in_colour():
+    assert read_image(RGB * np.array([1, 1, 0], np.uint8)).pixels.ndim == 3
+
+
+def test_a_picture_that_was_read_serves_as_an_image(tmp_path):
+    picture = read_image(write_dicom(tmp_path / "a.dcm", RGB, "RGB", ImageLaterality="R"))
+    assert read_image(picture).eye == "right"
+    assert np.array_equal(picture, RGB)
+
+
+def test_reading_in_threads_leaves_warnings_alone(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.png")
+    read_image(tmp_path / "a.png")
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        during = pool.map(
+            lambda path: (read_image(path), list(warnings.filters))[1], [tmp_path / "a.png"] * 100
+        )
+        assert all(filters == before for filters in during)
+
+
+def test_a_faulty_patient_tag_is_never_quoted(tmp_path, recwarn, caplog):
+    path = write_dicom(tmp_path / "a.dcm", RGB, "RGB", PatientBirthDate="19500101")
+    path.write_bytes(path.read_bytes().replace(b"19500101", b"1.1.1950"))
+    read_image(path)
+    assert not recwarn and "1950" not in caplog.text
+
+
+def test_dicom_has_the_depth_that_it_states_unless_most_of_16_bits_are_unused(tmp_path):
+    dim = write_dicom(tmp_path / "a.dcm", (GREY // 8).astype(np.uint16) * 16, "MONOCHROME2", 12)
+    assert np.array_equal(read_image(dim).pixels, GREY // 8)
+    padded = write_dicom(tmp_path / "b.dcm", GREY.astype(np.uint16) * 16, "MONOCHROME2", 16)
+    assert np.array_equal(read_image(padded).pixels, GREY)
+
+
+@pytest.mark.parametrize(
+    ("gain", "offset", "bits"),
+    [(256, -32768, 16), (16, -2048, 12), (16, -2048, 16), (16, 0, 16), (128, 0, 16)],
+)
+def test_signed_dicom(tmp_path, gain, offset, bits):
+    grey = (4 * COLS).astype(np.uint8)
+    signed = (grey.astype(int) * gain + offset).astype(np.int16)
+    path = write_dicom(tmp_path / "a.dcm", signed, "MONOCHROME2", bits)
+    assert np.array_equal(read_image(path).pixels, grey)
+
+
+NOISY = RGB + np.random.default_rng(0).integers(0, 8, RGB.shape, np.uint8)
+
+
+@pytest.mark.parametrize("syntax", LOSSLESS_CODECS)
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize(
+    ("pixels", "photometric"), [(NOISY, "RGB"), (NOISY[..., 0].copy(), "MONOCHROME2")]
+)
+def test_compressed_dicom_is_read_whole_or_refused(tmp_path, syntax, bits, pixels, photometric):
+    values = pixels if bits == 8 else pixels.astype(np.uint16) << (bits - 8)
+    path, stream = (
+        write_dicom(tmp_path / "a.dcm", values, photometric, bits),
+        LOSSLESS_CODECS[syntax](values, bits),
+    )
+    assert np.array_equal(read_image(compressed(path, syntax, stream)).pixels, pixels)
+    with pytest.raises(VesselGraphError, match="cannot read"):
+        read_image(compressed(path, syntax, stream[:-500] + stream[-200:]))
+
+
+def test_a_dicom_jpeg_with_lost_data_is_refused(tmp_path):
+    stream = imagecodecs.jpeg8_encode(NOISY, 98)
+    path = write_dicom(tmp_path / "a.dcm", NOISY, "YBR_FULL")
+    with pytest.raises(VesselGraphError, match="Corrupt JPEG"):
+        read_image(compressed(path, pydicom.uid.JPEGBaseline8Bit, stream[:-500] + stream[-200:]))
+
+
+@pytest.mark.parametrize("implicit", [True, False])
+def test_dicom_without_a_preamble(tmp_path, implicit):
+    path = write_dicom(tmp_path / "IM1", RGB, "RGB")
+    dataset = pydicom.dcmread(path)
+    path.write_bytes(path.read_bytes()[132:])
+    assert np.array_equal(read_image(path).pixels, RGB)
+    bare = pydicom.Dataset({tag: dataset[tag] for tag in dataset.keys()})  # noqa: SIM118
+    bare.save_as(path, implicit_vr=implicit, little_endian=True)
+    assert np.array_equal(read_image(path).pixels, RGB)
+
+
+@pytest.mark.parametrize("spacing_mm", [0.0847, 0.169, 0.2646, 0.05, 0.0001])
+def test_a_spacing_that_is_not_the_retinas_is_left_out(tmp_path, spacing_mm):
+    large = cv2.resize(NOISY, (600, 600))
+    path = write_dicom(tmp_path / "a.dcm", large, "RGB", PixelSpacing=[spacing_mm] * 2)
+    assert read_image(path).um_per_px is None

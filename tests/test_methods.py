@@ -32,7 +32,7 @@ def test_the_disc_and_the_fovea_are_found_in_the_image(photograph):
 
 def test_what_is_given_stays(photograph):
     given = {"vessels": bar(photograph.shape), "image": photograph}
-    assert vg.from_masks(**given, disc=vg.Disc(9, 9, 30)).disc == vg.Disc(9, 9, 30)
+    assert vg.from_masks(**given, disc=vg.Disc(225, 90, 30)).disc == vg.Disc(225, 90, 30)
     assert vg.from_masks(**given, fovea=(9, 9)).scene.fovea == (9, 9)
     assert vg.from_masks(**given, network=False).disc is None
 

@@ -10,7 +10,9 @@ from PIL import Image, ImageOps
 from vesselgraph.arrays import Array, Bools, MapSource
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.imaging.images import MAX_PIXELS, decode
+from vesselgraph.imaging.bitmaps import MAX_PIXELS
+from vesselgraph.imaging.images import decode
+from vesselgraph.imaging.plausibility import is_photograph
 
 Scheme = Literal["auto", "colours", "channels", "ravir", "index", "mask", "probability"]
 SCHEMES: tuple[str, ...] = get_args(Scheme)
@@ -21,10 +23,19 @@ RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN, WHITE = range(1, 8)
 # A green patch that runs through the background for more thicknesses than this is a vessel.
 _LONGEST_OPEN_CROSSING = 3.0
 _FEWEST_PROBABILITY_LEVELS = 8
+_OVERSHOOT = 0.7  # of the range: cubic and Lanczos resizing of a mask go up to this far beyond it
+_PERCENT = (95, 100)  # a map that peaks here is in percent
+_LEAST_BRIGHT_CRESTS = 0.8  # where grey marks arteries, about half of the crests are bright
+_ADVICE = ". Set the scheme to "
 
 
 class UnclearLabels(VesselGraphError):
     """A file could mean several things, and needs its scheme named."""
+
+    @property
+    def cause(self) -> str:
+        """The message without its advice, for callers that take no scheme."""
+        return str(self).partition(_ADVICE)[0]
 
 
 def read_labels(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
@@ -80,8 +91,9 @@ def read_maps(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
         - "channels": artery, vein and vessel maps as three channels; masks or probabilities.
         - "ravir": grey 128 artery, 255 vein.
         - "index": 1 artery, 2 vein, 3 both.
-        - "mask": vessels of unknown class, as 0/1 or 0/255.
-        - "probability": the chance of a vessel, from 0 to 1 or over the whole 8- or 16-bit range.
+        - "mask": vessels of unknown class, as 0/1, 0/255 or numbered components.
+        - "probability": the chance of a vessel, from 0 to 1, in percent, or over the whole 8- or
+          16-bit range. A mask that was resized with smoothing is one too.
         - "auto" tells these apart by their values, and raises where they could mean two things.
 
     Returns
@@ -96,6 +108,8 @@ def read_maps(source: MapSource, *, scheme: Scheme = "auto") -> VesselMaps:
             values = indices
         if scheme != "auto":
             return _interpret(values, scheme)
+        if is_photograph(values, _full_scale(values)):
+            raise _unclear("it looks like a photograph, or like vessels on a white ground")
         try:
             scheme = _colour_scheme(values) if values.ndim == 3 else _grey_scheme(values)
         except UnclearLabels:
@@ -126,7 +140,7 @@ def _name(source: MapSource) -> str:
 
 def _unclear(cause: str, choices: tuple[str, ...] = SCHEMES[1:]) -> UnclearLabels:
     return UnclearLabels(
-        f"cannot tell what these labels mean: {cause}. Set the scheme to {' or '.join(choices)}"
+        f"cannot tell what these labels mean: {cause}{_ADVICE}{' or '.join(choices)}"
     )
 
 
@@ -153,13 +167,32 @@ def _decode(source: MapSource) -> Array:
     if values.shape[0] * values.shape[1] > MAX_PIXELS:
         raise VesselGraphError(f"{_name(source)} is over the limit of {MAX_PIXELS:,} pixels")
     values = np.asarray(values, dtype=np.uint8 if values.dtype == bool else None)
-    if not (np.isfinite(values.max()) and values.min() >= 0):
-        raise VesselGraphError(f"{_name(source)} holds NaN, infinite or negative values")
+    values = _within_range(values, _name(source))
     if values.ndim == 3:
         values = _without_alpha(values) if values.shape[2] in (2, 4) else values
         if all(np.array_equal(values[..., 0], values[..., c]) for c in range(1, values.shape[2])):
             values = values[..., 0]
     return values
+
+
+def _within_range(values: Array, name: str) -> Array:
+    """Clip what rounding or smooth resizing has put a little outside a map's range."""
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(low + high):
+        raise VesselGraphError(f"{name} holds NaN or infinite values")
+    # The ground of a resized mask is still zero, and that of logits is below it.
+    if low < 0 and (
+        low < -_OVERSHOOT * max(high, 1) or np.median(values[::4, ::4]) < -0.02 * max(high, 1)
+    ):
+        raise VesselGraphError(
+            f"{name} runs from {low:.3g} to {high:.3g}, and probabilities from 0 to 1: "
+            "if these are logits, apply a sigmoid"
+        )
+    if values.dtype.kind == "f":
+        for scale, leeway in ((1, _OVERSHOOT), (100, 0.01), (255, _OVERSHOOT)):
+            if scale < high <= scale * (1 + leeway) and (values % 1).any():
+                return values.clip(0, scale)
+    return values.clip(0) if low < 0 else values
 
 
 def _palette_indices(source: MapSource) -> Array | None:
@@ -182,6 +215,8 @@ def _without_alpha(values: Array) -> Array:
 def _full_scale(values: Array) -> int:
     """The value that means "certain"."""
     highest = values.max()
+    if _PERCENT[0] <= highest <= _PERCENT[1]:
+        return 100
     return 1 if highest <= 1 else 255 if highest <= 255 else 65535
 
 
@@ -220,14 +255,43 @@ def _grey_scheme(values: Array) -> Scheme:
         return "ravir"
     if max(levels) <= 1:
         return "probability"
+    if _is_numbered(values, levels):
+        return "mask"
+    scale = _full_scale(values)
+    if 50 < max(levels) <= scale / 2 and scale == 255:
+        raise _unclear(f"it peaks at {max(levels):g}, of 100 or of 255", ("probability", "mask"))
+    is_halved = len(levels) == 4 and np.allclose(
+        sorted(levels), np.arange(1, 5) * scale / 4, atol=1
+    )
+    if is_halved or _is_smoothed_mask(values, scale):
+        return "probability"
     if len(levels) < _FEWEST_PROBABILITY_LEVELS:
         raise _unclear(f"its grey levels {sorted(levels)} follow no known layout", SCHEMES[3:])
-    shades = drawn / _full_scale(values)
     # Lossy compression or smooth resizing smears 128 into a bump that probabilities do not have.
-    middle, flanks = np.histogram(np.abs(shades - 0.5), bins=(0, 0.06, 0.24))[0]
+    middle, flanks = np.histogram(np.abs(drawn / scale - 0.5), bins=(0, 0.06, 0.24))[0]
     if middle > flanks:
         raise _unclear("it has many greys, but most are near 128", ("ravir", "probability"))
     return "probability"
+
+
+def _is_numbered(values: Array, levels: set[float]) -> bool:
+    """Whether each piece has a number of its own. Pieces that are counted off may touch."""
+    if len(levels) <= 3 or any(level % 1 for level in levels):
+        return False
+    joined = differing = 0
+    for first, second in ((values[1:], values[:-1]), (values[:, 1:], values[:, :-1])):
+        both = (first > 0) & (second > 0)
+        joined += np.count_nonzero(both)
+        differing += np.count_nonzero(both & (first != second))
+    return differing <= (0.05 * joined if max(levels) == len(levels) else 0)
+
+
+def _is_smoothed_mask(values: Array, scale: int) -> bool:
+    """Whether greys lie only on the flanks of bright vessels, and are no class of their own."""
+    shades = values.astype(np.float32) / scale
+    nearby = cv2.dilate(shades, np.ones((3, 3), np.uint8))
+    crests = shades[(shades > 0.2) & (shades > nearby - 0.05)]
+    return bool(crests.size and np.mean(crests > 0.85) > _LEAST_BRIGHT_CRESTS)
 
 
 def _interpret(values: Array, scheme: Scheme) -> VesselMaps:
@@ -250,8 +314,13 @@ def _interpret(values: Array, scheme: Scheme) -> VesselMaps:
         if not _is_index(values):
             raise VesselGraphError("an index image holds only 0, 1 (artery), 2 (vein) and 3 (both)")
         return VesselMaps((values == 1) | (values == 3), values >= 2, values > 0)
-    vessels = read_mask(values) if scheme == "mask" else _as_probabilities(values)
+    vessels = _as_mask(values) if scheme == "mask" else _as_probabilities(values)
     return VesselMaps(np.zeros_like(vessels), np.zeros_like(vessels), vessels)
+
+
+def _as_mask(values: Array) -> Bools:
+    levels = set(np.unique(values[values > 0]).tolist())
+    return values > 0 if _is_numbered(values, levels) else read_mask(values)
 
 
 def _is_index(values: Array) -> bool:
@@ -261,7 +330,12 @@ def _is_index(values: Array) -> bool:
 def _as_probabilities(values: Array) -> Array:
     """From 0 to 1, and bool where there is nothing in between."""
     scale = _full_scale(values)
-    if values.dtype.kind == "f" and scale != 1 and (values % 1).any():
+    if (
+        values.dtype.kind == "f"
+        and values.max() < 0.9 * scale
+        and scale != 1
+        and (values % 1).any()
+    ):
         raise VesselGraphError(f"probabilities lie from 0 to 1, and these reach {values.max():g}")
     if ((values == 0) | (values == scale)).all():
         return values > 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, MapSource
@@ -14,15 +15,16 @@ from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Eye, Scene
+from vesselgraph.imaging.plausibility import (
+    is_photograph,
+    require_coherent_classes,
+    require_vessel_like,
+)
 from vesselgraph.tracing.pipeline import trace_centrelines, trace_maps
 from vesselgraph.version import __version__
 
 if TYPE_CHECKING:
     from vesselgraph.imaging.images import ImageSource
-
-# Vessels cover a tenth of a retina. Anything may fill a small patch.
-MAX_COVER = 0.8
-SMALL_PATCH_PX = 128 * 128
 
 
 def from_masks(
@@ -59,9 +61,10 @@ def from_masks(
         A mask of the field of view. Found in `image` if left out, or else estimated from where
         the vessels reach.
     image : path or array, optional
-        The photograph, for the field of view, the quality measures, the disc and the fovea. If
-        the landmark network refuses it (a small patch, an ultra-wide field, no retina), the
-        graph has no disc, and `graph.scene.provenance["image_refused"]` says why.
+        The photograph, for the field of view, the quality measures, the disc and the fovea. The
+        masks and a given disc are checked against it. If the landmark network refuses it (a small
+        patch, an ultra-wide field, no retina), the graph has no disc, and
+        `graph.scene.provenance["image_refused"]` says why.
     fovea : (row, col), optional
         Found in `image` together with the disc, if both are left out.
     eye : {"left", "right"}, optional
@@ -75,7 +78,7 @@ def from_masks(
         Treat the classes as evidence, and correct them as `method="auto"` does.
     network : bool
         Whether any network may run. With False, torch is never imported, and no disc or fovea
-        is looked for.
+        is looked for or checked.
 
     Returns
     -------
@@ -84,7 +87,8 @@ def from_masks(
     Raises
     ------
     VesselGraphError
-        If no map is given, the shapes differ, or a mask looks inverted or like noise.
+        If no map is given, the shapes differ, a mask looks inverted or like noise or a photograph,
+        or `image` shows that masks or disc are misplaced or that the classes are swapped.
 
     Examples
     --------
@@ -100,22 +104,22 @@ def from_masks(
     if not maps.keys() - {"fov"}:
         raise VesselGraphError("give at least one of artery=, vein= and vessels=")
     shape = same_shape(maps)
+    field = maps.pop("fov", None)
+    if "artery" in maps and "vein" in maps:
+        require_coherent_classes(maps["artery"], maps["vein"])
     disc = as_disc(disc, shape)
     known: dict[str, Any] = {"disc": disc, "fovea": fovea, "eye": eye, "um_per_px": um_per_px}
     if image is None:
-        field = Field.from_mask(maps["fov"] > 0.5) if "fov" in maps else None
-        scene = Scene(shape, field=field, **known)
+        scene = Scene(shape, field=None if field is None else Field.from_mask(field > 0.5), **known)
     else:
         from vesselgraph.methods.scenes import read_scene, with_landmarks
 
-        pixels, scene = read_scene(image, fov=maps.get("fov"), **known)
-        same_shape(maps | {"image": pixels})
+        pixels, scene = read_scene(image, fov=field, masks=maps, network=network, **known)
         if network and disc is None:
             try:
                 scene = with_landmarks(scene, pixels)
             except VesselGraphError as refusal:  # the masks are the user's, and still make a graph
                 scene = scene.replace(provenance={"image_refused": str(refusal)})
-    maps.pop("fov", None)
     if len({maps[name].dtype for name in maps.keys() - {"vessels"}}) > 1:
         maps = {name: values.astype(np.float32) for name, values in maps.items()}
     options = {"repair": bool(repair), "infer": bool(infer)}
@@ -160,14 +164,16 @@ def as_map(source: MapSource, name: str) -> Array:
         values = _read_map(values, name)
     elif values.dtype.kind == "f" and values.min() >= 0 and values.max() <= 1:
         values = values.astype(np.float32, copy=False)
+        if name != "fov" and is_photograph(values, 1):
+            raise VesselGraphError(
+                f"{name} looks like a photograph, or inverted: it has no bright vessels"
+            )
     elif values.dtype.kind in "ui" and ((values == 0) | (values == max(values.max(), 1))).all():
         values = values > 0
     elif values.dtype != bool:
         values = _read_map(values, name)
-    if name != "fov" and values.size > SMALL_PATCH_PX:
-        cover = np.count_nonzero((sampled := values[::16, ::16]) > 0.5) / sampled.size
-        if cover > MAX_COVER:
-            raise VesselGraphError(f"{name} covers {cover:.0%} of the image: is the mask inverted?")
+    if name != "fov":
+        require_vessel_like(values, name)
     return values
 
 
@@ -191,17 +197,28 @@ def same_shape(arrays: dict[str, Array]) -> tuple[int, int]:
 
 
 def _read_map(source: MapSource, name: str) -> Array:
-    from vesselgraph.imaging.labels import read_maps, read_mask
+    from vesselgraph.imaging.labels import UnclearLabels, read_maps, read_mask
 
     try:
         if name == "fov":
             return read_mask(source)
         maps = read_maps(source)
+    except UnclearLabels as error:
+        raise VesselGraphError(f"{name}: {error.cause}. Give one mask or probability map") from None
     except VesselGraphError as error:
         raise VesselGraphError(f"{name}: {error}") from None
-    if maps.artery.any() and maps.vein.any():
+    if maps.artery.any() and maps.vein.any() and not _is_few_numbered_pieces(source):
         raise VesselGraphError(
             f"{name} holds several classes, not one mask: "
             "split it with `read_labels`, and pass its artery, vein and vessels"
         )
     return maps.vessels
+
+
+def _is_few_numbered_pieces(source: MapSource) -> bool:
+    """Two or three pieces from `ndimage.label` have the values of an index image, but lie apart."""
+    if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype == np.uint8:
+        return False
+    drawn = (source > 0).view(np.uint8)
+    counts = (cv2.connectedComponents(drawn, connectivity=ways)[0] - 1 for ways in (4, 8))
+    return source.max() in counts
