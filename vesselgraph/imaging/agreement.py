@@ -87,7 +87,7 @@ class Evidence:
 
     def _is_ample(self, mask: Bools) -> bool:
         outline = mask.view(np.uint8) > cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))
-        return np.count_nonzero(outline) > _LEAST_OUTLINE * np.count_nonzero(self.inside)
+        return bool(np.count_nonzero(outline) > _LEAST_OUTLINE * np.count_nonzero(self.inside))
 
     def _misses(self, mask: Bools, on_ridge: Bools, least: float) -> bool:
         return self._is_ample(mask) and bool(_BRIGHT_VESSELS < on_ridge[mask].mean() < least)

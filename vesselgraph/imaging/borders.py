@@ -71,13 +71,14 @@ def _photographed(pixels: Array) -> Bools:
     shrink = max(1.0, max(pixels.shape[:2]) / _COARSE_PX)
     size = [max(1, round(side / shrink)) for side in pixels.shape[1::-1]]
     coarse = np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT))
-    level = sum(channel.astype(np.int16) for channel in np.moveaxis(coarse, 2, 0))
-    drawn = np.zeros(coarse.shape[:2], np.uint8)
+    level = np.add.reduce(list(np.moveaxis(coarse.astype(np.int16), 2, 0)))
+    drawn = np.zeros(coarse.shape[:2], bool)
     run = 2 * (max(size) // 24) + 1
     for axis, shape in ((0, (run, 1)), (1, (1, run))):
         is_same = level == np.roll(level, 1, axis)
-        drawn |= cv2.morphologyEx(is_same.view(np.uint8), cv2.MORPH_OPEN, np.ones(shape, np.uint8))
-    return solid(drawn == 0, 1 / 24)
+        line = np.ones(shape, np.uint8)
+        drawn |= cv2.morphologyEx(is_same.view(np.uint8), cv2.MORPH_OPEN, line) > 0
+    return solid(~drawn, 1 / 24)
 
 
 def _inside_straight_edges(pixels: Array, taken: Bools) -> Box:
@@ -113,7 +114,7 @@ def _is_plain(line: Array) -> bool:
 
 def _between_edges(pixels: Array, rows: Array, cols: Array) -> slice:
     """The rows between the edges above and below the middle half of a piece."""
-    places = np.linspace(*np.quantile(cols, (0.1, 0.9)), _EDGE_SAMPLES).astype(int)
+    places = np.quantile(cols, np.linspace(0.1, 0.9, _EDGE_SAMPLES)).astype(int)
     lines = np.atleast_3d(pixels[:, places]).astype(np.int16)
     upper, lower = np.quantile(rows, (0.25, 0.75)).astype(int)
     return slice(

@@ -281,8 +281,8 @@ def _is_numbered(values: Array, levels: set[float]) -> bool:
     joined = differing = 0
     for first, second in ((values[1:], values[:-1]), (values[:, 1:], values[:, :-1])):
         both = (first > 0) & (second > 0)
-        joined += np.count_nonzero(both)
-        differing += np.count_nonzero(both & (first != second))
+        joined += int(np.count_nonzero(both))
+        differing += int(np.count_nonzero(both & (first != second)))
     return differing <= (0.05 * joined if max(levels) == len(levels) else 0)
 
 
