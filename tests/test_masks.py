@@ -43,8 +43,8 @@ def test_a_mask_resized_with_smoothing_is_cut_at_one_half(mask, interpolation, f
 
 @pytest.mark.parametrize("pieces", [2, 3, 4, 200, 300])
 def test_numbered_pieces_are_a_mask(pieces):
-    mask = np.zeros((4 * pieces, 30), bool)
-    mask[::4, 5:25] = True
+    mask = np.zeros((1200, 30), bool)
+    mask[: 4 * pieces : 4, 5:25] = True
     assert np.array_equal(as_map(ndimage.label(mask)[0], "artery"), mask)
 
 

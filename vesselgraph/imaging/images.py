@@ -13,6 +13,7 @@ from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.scene import Eye
 from vesselgraph.imaging.aperture import field_box, find_field
 from vesselgraph.imaging.bitmaps import FORMATS, TOO_LARGE, check_size, decode_bitmap, from_pillow
+from vesselgraph.imaging.bitmaps import MAX_PIXELS as MAX_PIXELS
 from vesselgraph.imaging.dicom import Decoded, decode_dicom
 from vesselgraph.imaging.dicom import is_dicom as is_dicom
 
@@ -123,7 +124,9 @@ def only_channel(rgb: Array) -> int | None:
     used = np.flatnonzero(levels > 0.02 * levels.max())
     if np.mean(np.ptp(content[used], axis=0) > 3) > 0.02:
         return None
-    return 1 if 1 in used else int(used[0])
+    if 1 in used:
+        return 1
+    return int(used[0]) if shown.mean() > 0.25 else None  # a few red marks are no picture
 
 
 def _fits_an_eye(pixels: Array, um_per_px: float) -> bool:

@@ -10,8 +10,7 @@ from PIL import Image, ImageOps
 from vesselgraph.arrays import Array, Bools, MapSource
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.imaging.bitmaps import MAX_PIXELS
-from vesselgraph.imaging.images import decode
+from vesselgraph.imaging.images import MAX_PIXELS, decode
 from vesselgraph.imaging.plausibility import is_photograph
 
 Scheme = Literal["auto", "colours", "channels", "ravir", "index", "mask", "probability"]
@@ -185,8 +184,7 @@ def _within_range(values: Array, name: str) -> Array:
         low < -_OVERSHOOT * max(high, 1) or np.median(values[::4, ::4]) < -0.02 * max(high, 1)
     ):
         raise VesselGraphError(
-            f"{name} runs from {low:.3g} to {high:.3g}, and probabilities from 0 to 1: "
-            "if these are logits, apply a sigmoid"
+            f"{name} has negative values, down to {low:.3g}: if these are logits, apply a sigmoid"
         )
     if values.dtype.kind == "f":
         for scale, leeway in ((1, _OVERSHOOT), (100, 0.01), (255, _OVERSHOOT)):

@@ -9,9 +9,11 @@ from vesselgraph.errors import VesselGraphError
 SMALL_PATCH_PX = 128 * 128  # anything may fill a patch of this size
 _MAX_COVER = 0.8
 _COARSE_PX = 512
+_ROW_STEP = 17  # a prime, so that it falls in step with no pattern of lines
 _BLACK = 0.02  # of certainty: a map's ground is darker, and a photograph's is not
 _FAINTEST_RIDGES = 0.3  # of certainty, above an even ground
 _WIDEST_VESSEL = 1 / 24  # of the picture
+_LEAST_CORRELATION = 0.1  # of neighbouring pixels; lines one pixel wide have over 0.25
 _MOST_SPECKLED = 0.25  # the share of neighbouring vessel pixels whose classes differ
 
 
@@ -29,7 +31,7 @@ def require_vessel_like(values: Array, name: str) -> None:
             f"{name} is a solid area over {cover:.0%} of the image, not vessels: "
             "is it the field of view, or a photograph?"
         )
-    if cover > 0.005 and _neighbours_set(values) < min(1.5 * cover + 0.03, (1 + 3 * cover) / 4):
+    if _is_scattered(values):
         raise VesselGraphError(f"{name} looks like noise, not vessels: its pixels are scattered")
 
 
@@ -37,7 +39,7 @@ def require_coherent_classes(artery: Array, vein: Array) -> None:
     """Raise if the class changes from pixel to pixel along the vessels."""
     if artery.size <= SMALL_PATCH_PX:
         return
-    classes = (artery[::16] > 0.5).astype(np.int8) - (vein[::16] > 0.5)
+    classes = (artery[::_ROW_STEP] > 0.5).astype(np.int8) - (vein[::_ROW_STEP] > 0.5)
     pairs = classes[:, 1:] * classes[:, :-1]
     if np.count_nonzero(pairs < 0) > max(50, _MOST_SPECKLED * np.count_nonzero(pairs)):
         raise VesselGraphError(
@@ -70,10 +72,14 @@ def _opened(plane: Array, share: float) -> Array:
     return cv2.morphologyEx(plane, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
 
 
-def _neighbours_set(values: Array) -> float:
-    """How often a set pixel's neighbour is set: a quarter on a thin line, the cover in noise."""
-    above, here, below = (values[row : len(values) - 2 + row : 16] > 0.5 for row in range(3))
+def _is_scattered(values: Array) -> bool:
+    """Whether a set pixel's neighbours are set hardly more often than any pixel."""
+    above, here, below = (values[row : len(values) - 2 + row : _ROW_STEP] > 0.5 for row in range(3))
     centres = here[:, 1:-1]
+    count = np.count_nonzero(centres)
+    if count < max(50, 0.003 * centres.size):  # a few specks are an empty mask
+        return False
     neighbours = here[:, 2:], above[:, 1:-1], below[:, 2:], below[:, :-2]
-    pairs = sum(np.count_nonzero(centres & each) for each in neighbours)
-    return pairs / (len(neighbours) * np.count_nonzero(centres)) if centres.any() else 1.0
+    joined = max(np.count_nonzero(centres & each) for each in neighbours) / count
+    cover = count / centres.size
+    return bool(joined < cover + _LEAST_CORRELATION * (1 - cover))

@@ -16,6 +16,7 @@ from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Eye, Scene
 from vesselgraph.imaging.plausibility import (
+    SMALL_PATCH_PX,
     is_photograph,
     require_coherent_classes,
     require_vessel_like,
@@ -218,6 +219,8 @@ def _read_map(source: MapSource, name: str) -> Array:
 def _is_few_numbered_pieces(source: MapSource) -> bool:
     """Two or three pieces from `ndimage.label` have the values of an index image, but lie apart."""
     if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype == np.uint8:
+        return False
+    if source.size <= SMALL_PATCH_PX:  # only in a patch can arteries and veins lie apart too
         return False
     drawn = (source > 0).view(np.uint8)
     counts = (cv2.connectedComponents(drawn, connectivity=ways)[0] - 1 for ways in (4, 8))
