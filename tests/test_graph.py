@@ -160,6 +160,16 @@ def test_a_file_of_format_1_still_opens_whole():
     assert graph.point_data["colour"][1].tolist() == [3, 4, 5]
 
 
+def test_a_released_file_gets_the_side_that_measure_used_to_guess(tmp_path):
+    members = dict(np.load(FORMAT_1))
+    header = json.loads(members["header"].tobytes())
+    header |= {"eye": None, "fovea": [np.nan, np.nan], "disc": [60, 30, 8]}
+    members["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(tmp_path / "old.npz", **members)
+    scene = vg.load(tmp_path / "old.npz").scene
+    assert (scene.fovea, scene.eye, scene.provenance["eye_from"]) == (None, "left", "arcades")
+
+
 def test_files_that_are_not_graphs_are_refused(graph, tmp_path):
     path = tmp_path / "eye.vgz"
     graph.save(path)

@@ -1,35 +1,27 @@
-"""The graph in analysis code: tables, networkx, your own features, and files."""
+"""The graph in analysis code: walks, profiles, tables and a correction."""
 
-import tempfile
-from pathlib import Path
-
-import networkx as nx
-import numpy as np
 import skimage.data
 
 import vesselgraph as vg
 
-image = skimage.data.retina()
-graph = vg.analyze(image)
+graph = vg.analyze(skimage.data.retina())
 print(graph)
 
-# The five longest trees.
-trees = graph.segments.groupby(["tree", "label"]).length_px.agg(["size", "sum"])
-print(trees.nlargest(5, "sum").round())
+# The path to the disc, from the vein nearest to a place.
+segment = graph.nearest(300, 900, "vein")
+path = graph.segments.loc[graph.upstream(segment)[::-1]]
+print(f"{len(path)} segments, {path.length_px.sum():.0f} px; at the disc: {path.rooted.all()}")
 
-# How far does the longest tree reach from its start, along the vessels?
-tree, label = trees["sum"].idxmax()
-flow = nx.DiGraph()
-for segment in graph.segments.query("tree == @tree").itertuples():
-    flow.add_edge(segment.source, segment.target, weight=segment.length_px)
-start = min(flow, key=flow.in_degree)
-reach = max(nx.single_source_dijkstra_path_length(flow, start).values())
-print(f"The longest tree, of {label} segments, reaches {reach:.0f} px.")
+# The superotemporal artery's width against distance.
+profile = graph.profile(graph.arcade("artery", "superior")).query("measured")
+print(profile.groupby(profile.distance_px // 200 * 200).width_px.median().round(1))
 
-# Attach a feature of your own. It appears in the table, and is saved with the graph.
-rows, cols = np.rint(graph.point_coords).astype(int).clip(0, np.subtract(graph.shape, 1)).T
-graph = graph.with_data(segments={"green": graph.mean_by_segment(image[rows, cols, 1])})
-with tempfile.TemporaryDirectory() as folder:
-    graph.save(Path(folder, "eye.vgz"))
-    segments = vg.load(Path(folder, "eye.vgz")).segments
-print(segments.groupby("label").green.mean().round(1))
+# Widths by generation.
+rooted = graph.segments.query("rooted and generation < 6")
+print(rooted.pivot_table("width_px", "generation", "label", "median").round(1))
+
+# A correction: call that branch an artery, and drop the short pieces that reach no disc.
+edited = graph.relabel(subtree=segment, label="artery")
+edited = edited.remove(edited.segments.query("not rooted and length_px < 30").index)
+print(f"Segment {segment} is now {edited.ids_from(graph)[segment]}.")
+print(f"AVR {vg.measure(graph)['avr']:.3f}, and corrected {vg.measure(edited)['avr']:.3f}")

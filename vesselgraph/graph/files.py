@@ -21,6 +21,7 @@ from vesselgraph.graph.invariants import check_arrays
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS
+from vesselgraph.graph.side import with_side_guessed
 
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
@@ -102,6 +103,7 @@ def _members(graph: VesselGraph) -> dict[str, Array]:
         "field_estimated": scene.field and scene.field.estimated,
         "disc": scene.disc and dataclasses.astuple(scene.disc),
         **{name: getattr(scene, name) for name in _PLAIN},
+        "eye_sought": True,
         "quality": {name: float(value) for name, value in scene.quality.items()},
         "provenance": dict(scene.provenance),
     }
@@ -140,4 +142,5 @@ def _from_members(members: dict[str, Array]) -> VesselGraph:
         arrays[attribute] = {name: members[f"{attribute}_{index}"] for index, name in names}
     graph = VesselGraph(scene, **arrays)
     check_arrays(graph)
-    return graph
+    # Release 0.1.0 left the guess to `measure`.
+    return graph if header.get("eye_sought") else with_side_guessed(graph)

@@ -68,11 +68,14 @@ def read_graphml(path: str | os.PathLike[str]) -> VesselGraph:
         for name, value in network.graph.items()
     }
     shape, field, disc = tuple(stated["shape"]), stated.get("field"), stated.get("disc")
+    known: dict[str, Any] = {name: stated.get(name) for name in (*_SCALARS, "fovea")}
     scene = Scene(
         shape,
         field=field and Field(shape, field["flips"], field["estimated"]),
         disc=disc and Disc(**disc),
-        **{name: stated.get(name) for name in (*_SCALARS, "fovea", "quality", "provenance")},
+        **known,
+        quality=stated["quality"],
+        provenance=stated["provenance"],
     )
     network.graph = stated | {"scene": scene}
     for *_, edge in network.edges(data=True):

@@ -209,10 +209,10 @@ def _extended(graph: VesselGraph, end: int, goal: int) -> tuple[VesselGraph, Boo
     repeats = np.where(np.arange(graph.n_points) == tip, count, 1)
     points = np.arange(graph.n_points).repeat(repeats)
     bridge = points == tip
-    outward = [tip, far] if side_of(end) else [far, tip]
+    first, last = (tip, far) if side_of(end) else (far, tip)
     coords, widths = graph.point_coords.take(points, axis=0), graph.point_widths[points]
-    coords[bridge] = np.linspace(*graph.point_coords[outward], count)
-    widths[bridge] = np.linspace(*graph.point_widths[outward], count)
+    coords[bridge] = np.linspace(graph.point_coords[first], graph.point_coords[last], count)
+    widths[bridge] = np.linspace(graph.point_widths[first], graph.point_widths[last], count)
     nodes = graph.end_nodes.copy()
     nodes[end] = nodes[goal]
     longer = resample(

@@ -129,7 +129,7 @@ def profile(graph: VesselGraph, ids: Ids) -> pd.DataFrame:
     parents, first = lineage.parents[segments], graph.offsets[segments]
     # A segment's first point is its parent's last.
     first = np.where((parents >= 0) & chosen[parents], first + 1, first)
-    points, _ = spans(first, graph.offsets[segments + 1] - 1)
+    points, offsets = spans(first, graph.offsets[segments + 1] - 1)
     rows, cols = graph.point_coords.take(points, axis=0).T
     columns = {
         "distance_px": graph.point_distances[points],
@@ -137,7 +137,7 @@ def profile(graph: VesselGraph, ids: Ids) -> pd.DataFrame:
         "col": cols,
         "width_px": graph.point_widths[points],
         "measured": graph.point_measured[points],
-        "segment": graph.point_segments[points],
+        "segment": segments.repeat(np.diff(offsets)),
     }
     return pd.DataFrame(columns, index=pd.Index(points, name="point"), copy=False)
 

@@ -69,10 +69,11 @@ def find_continuations(graph: VesselGraph, *, planar: bool = False) -> VesselGra
     if not touched.any() and not has_cycle(graph):
         return keep_inside(graph)
     # A tree that is touched may turn round, unless it starts at the disc.
-    steady = np.bincount(graph.segment_trees, touched[graph.segment_nodes].any(axis=1)) == 0
+    beside = np.logical_or(*touched[graph.segment_nodes.T])
+    steady = np.bincount(graph.segment_trees, beside) == 0
     at_root = graph.node_kinds[graph.end_nodes] == ROOT
     pinned = pin_starts(graph, steady[graph.segment_trees].repeat(2) | at_root)
-    near = touched[graph.segment_nodes].any(axis=1)[graph.point_segments]
+    near = beside[graph.point_segments]
     graph = pinned.replace(
         node_kinds=np.where(touched, ENDPOINT, graph.node_kinds),
         point_data={**pinned.point_data, _NEAR: near},
