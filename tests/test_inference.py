@@ -11,9 +11,10 @@ import torch
 import vesselgraph as vg
 from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.frame import Frame
-from vesselgraph.network.design import Design
+from vesselgraph.network.design import VESSELS, Design
 from vesselgraph.network.landmarks import find_landmarks
 from vesselgraph.network.prediction import predict
+from vesselgraph.network.running import outputs
 from vesselgraph.network.training.run import new_network
 from vesselgraph.network.weights import BUNDLED, save_network, weights_path
 
@@ -39,14 +40,14 @@ def dice(first, second):
     return 2 * ((first > 0.5) & (second > 0.5)).sum() / ((first > 0.5).sum() + (second > 0.5).sum())
 
 
-@pytest.mark.parametrize("field_px", [70, 333])
+@pytest.mark.parametrize("field_px", [50, 100, 333])
 def test_the_frame_keeps_positions_both_ways(field_px):
     field = np.zeros((230, 260), bool)
     field[11:190, 23:240] = True
     spot = np.exp(
         -(np.hypot(*(np.indices(field.shape) - np.c_[[80.3, 140.6]][..., None])) ** 2) / 99
     )
-    frame = Frame.around(field, field_px, 5)
+    frame = Frame.around(field, field_px)
     working = frame.resample((255 * spot).round().astype(np.uint8)).astype(np.float32)
 
     def centre(plane):
@@ -60,9 +61,9 @@ def test_freezing_keeps_the_output():
     network = new_network(Design(field_px=128, widths=(8, 8, 8), path=(1, 2, 1, 2, 1)), 0)
     pictures = torch.rand(2, 3, 48, 56, generator=torch.Generator().manual_seed(0))
     network(pictures * 5)  # moves the batch statistics off their start
-    arguments = pictures[..., :45, :51], torch.ones(2, 1, 45, 51)
-    expected = network.eval().logits(*arguments)
-    assert torch.allclose(network.freeze().logits(*arguments), expected, atol=1e-4)
+    arguments = skimage.data.astronaut()[:45, :51].copy(), np.ones((45, 51), bool)
+    expected = outputs(network.eval(), *arguments)
+    assert torch.allclose(outputs(network.freeze(), *arguments), expected, atol=1e-4)
 
 
 def test_maps_and_landmarks_of_a_photograph(retina, prediction):
@@ -73,10 +74,10 @@ def test_maps_and_landmarks_of_a_photograph(retina, prediction):
     green = retina[..., 1] - cv2.GaussianBlur(retina[..., 1].astype(np.float32), (0, 0), 15)
     assert green[vein].mean() < green[artery].mean() < -2  # veins are the darker
     assert not maps.vessels[:100, :100].any()
-    disc = prediction.disc
+    disc = prediction.landmarks.disc
     assert math.dist((disc.row, disc.col), (DISC.row, DISC.col)) < DISC.radius / 2
     assert disc.radius == pytest.approx(DISC.radius, rel=0.2)
-    assert math.dist(prediction.fovea, FOVEA) < DISC.radius
+    assert math.dist(prediction.landmarks.fovea, FOVEA) < DISC.radius
 
 
 def test_a_wider_border_gives_the_same_numbers(retina, prediction):
@@ -114,6 +115,41 @@ def test_what_is_out_of_view_is_none(retina):
     assert landmarks(retina[200:1200, 430:1300].copy()).disc is None
     nasal = landmarks(retina[300:1000, :560].copy())
     assert nasal.disc is not None and nasal.fovea is None
+
+
+def test_the_vessels_show_where_a_hidden_disc_lies(retina):
+    hidden = retina.copy()
+    cv2.circle(hidden, (round(DISC.col), round(DISC.row)), 130, (205, 85, 60), cv2.FILLED)
+    cv2.circle(hidden, (950, 450), 95, (255, 220, 150), cv2.FILLED)  # a bright lesion
+    found = landmarks(hidden)
+    assert math.dist((found.disc.row, found.disc.col), (DISC.row, DISC.col)) < DISC.radius
+    assert math.dist(found.fovea, FOVEA) < DISC.radius
+
+
+def test_the_side_follows_the_fovea_even_out_of_view(retina):
+    assert landmarks(retina).eye == "left"
+    assert landmarks(retina[:, ::-1].copy()).eye == "right"
+    assert landmarks(retina[300:1000, :560].copy()).eye == "left"
+
+
+def test_what_the_user_gives_keeps_its_place_and_raises_no_doubt(prediction):
+    given = vg.Scene(prediction.image_shape, disc=vg.Disc(1, 2, 3))
+    scene = prediction.landmarks.fill(given)
+    assert (scene.disc, scene.fovea) == (given.disc, prediction.landmarks.fovea)
+    assert list(scene.quality) == ["fovea_confidence"]
+
+
+def test_the_working_scale_follows_the_disc(retina):
+    whole, cropped = landmarks(retina), landmarks(retina[300:1000, :700].copy())
+    assert cropped.field_px(VESSELS) / 700 == pytest.approx(
+        whole.field_px(VESSELS) / 1394, rel=0.04
+    )
+    assert whole.field_px(Design()) == cropped.field_px(Design()) == 768
+
+
+def test_bright_vessels_are_refused_as_an_angiogram(retina):
+    with pytest.raises(vg.VesselGraphError, match="angiogram"):
+        landmarks((255 - retina[..., 1]) * find_field(retina))
 
 
 @pytest.mark.parametrize("name", ["astronaut", "coffee", "camera", "brick", "grass", "text"])

@@ -1,10 +1,12 @@
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
@@ -13,16 +15,18 @@ from typer.testing import CliRunner
 from vesselgraph.cli import app
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.network import losses
-from vesselgraph.network.design import Design
+from vesselgraph.network.design import VESSELS, Design
 from vesselgraph.network.preprocessing import normalise
 from vesselgraph.network.recipe import Recipe
+from vesselgraph.network.running import frozen_network, probability_maps
 from vesselgraph.network.training import run as training
-from vesselgraph.network.training.augmentation import Dice, random_views
-from vesselgraph.network.training.examples import PICTURE, TARGETS, WEIGHTS, read_example
+from vesselgraph.network.training.crops import VesselCrops
+from vesselgraph.network.training.examples import make_example, read_picture
 from vesselgraph.network.training.run import new_network, train
 from vesselgraph.network.training.trainer import Trainer
-from vesselgraph.network.weights import load_network, save_network
+from vesselgraph.network.weights import load_network, save_network, training_record, weights_hash
 
+SAVED = Path(__file__).with_name("saved")
 TINY = Design(field_px=128, widths=(8, 8), path=(1,))
 QUICK = Recipe(steps=4, batch=2, crop_px=128, harsh_share=0.5)
 
@@ -34,6 +38,7 @@ def folder(tmp_path):
     labels[76:84], labels[:, 76:84] = (255, 0, 0), (0, 0, 255)
     labels[76:84, 76:84], labels[20:26, 10:60] = (0, 255, 0), 255
     image = np.random.default_rng(0).normal((200, 120, 60), 2, labels.shape)
+    image *= 1 + 0.04 * np.sin(np.indices((160, 160)).sum(0) / 5)[..., None]  # no plain border
     image[labels.any(2)] *= 0.6
     for name, pixels in ("images", image), ("av", labels):
         (tmp_path / "set" / name).mkdir(parents=True)
@@ -43,19 +48,21 @@ def folder(tmp_path):
 
 @pytest.fixture
 def example(folder):
-    return read_example(folder / "images/01.png", folder / "av/01.png", TINY)
+    return make_example(*read_picture(folder / "images/01.png"), 128, folder / "av/01.png")
 
 
 @pytest.fixture
 def tiny(tmp_path):
-    save_network(new_network(TINY, 0), tmp_path / "tiny.safetensors", {})
+    network = new_network(TINY, 0)
+    torch.nn.init.constant_(network.head[2].bias, 0.5)  # sees vessels everywhere
+    save_network(network, tmp_path / "tiny.safetensors", {})
     return tmp_path / "tiny.safetensors"
 
 
 def test_a_crossing_is_in_all_maps_and_an_uncertain_pixel_only_in_vessels(example):
-    assert example[TARGETS][:, 80, 80].tolist() == [255, 255, 255]
-    assert example[TARGETS][:, 23, 30].tolist() == [0, 0, 255]
-    assert example[WEIGHTS][:, 23, 30].tolist() == [0, 0, 255]
+    assert example.targets[80, 80, :3].tolist() == [255, 255, 255]
+    assert example.targets[23, 30, :3].tolist() == [0, 0, 255]
+    assert example.weights[23, 30, :3].tolist() == [0, 0, 255]
 
 
 def test_losses_by_hand():
@@ -82,25 +89,37 @@ def test_the_topological_loss_minds_a_gap_more_than_a_thinning():
 def test_preprocessing_is_the_papers_and_ignores_the_surround():
     picture = cv2.GaussianBlur(np.random.default_rng(0).random((512, 512), np.float32), (0, 0), 2)
     picture += np.linspace(0, 0.3, 512, dtype=np.float32)
-    field = (np.hypot(*np.indices(picture.shape) - 256) < 240).astype(np.float32)
-    sums = [cv2.GaussianBlur(each, (0, 0), 10 / 540 * 768) for each in (picture * field, field)]
-    expected = (picture - sums[0] / sums[1].clip(1e-6))[field > 0]
-    tensors = (torch.from_numpy(each)[None, None] for each in (picture + 9 * (1 - field), field))
-    found = normalise(*tensors, Design())[0, 0].numpy()
-    assert np.abs(found[field > 0] - expected / expected.std()).mean() < 0.06
-    assert not found[field == 0].any()
+    picture = (picture * 200).round().astype(np.uint8)
+    field = np.hypot(*np.indices(picture.shape) - 256) < 240
+    planes = np.float32([picture * field, field])
+    sums = [cv2.GaussianBlur(each, (0, 0), 10 / 540 * 768) for each in planes]
+    expected = (picture - sums[0] / sums[1].clip(1e-6))[field]
+    found = normalise(np.where(field, picture, 255), field, Design())[..., 0]
+    assert np.abs(found[field] - expected / expected.std()).mean() < 0.06
+    assert not found[~field].any()
+
+
+def test_local_contrast_lifts_a_dark_part_and_does_not_depend_on_the_crop():
+    texture = np.random.default_rng(0).normal(1, 0.1, (256, 768))
+    picture = (texture * np.linspace(40, 180, 768)).astype(np.uint8)
+    field = np.ones(picture.shape, bool)
+    whole = normalise(picture, field, VESSELS)
+    assert whole[:, 50:150].std() == pytest.approx(whole[:, -150:-50].std(), rel=0.1)
+    cropped = normalise(picture[:, :384], field[:, :384], VESSELS)
+    assert np.abs(cropped - whole[:, :384])[:, :200].max() < 0.02
 
 
 def test_views_keep_labels_on_their_vessels(example):
-    views = random_views([torch.from_numpy(example)] * 4, Dice(4, 128, 0, "cpu"), TINY, harsh=True)
-    red, known = views[:, PICTURE][:, 0], views[:, WEIGHTS][:, 2] > 0.99
-    vessels = views[:, TARGETS][:, 2]
-    assert red[known & (vessels > 0.99)].max() < 0.55 < red[known & (vessels < 0.01)].min()
+    for seed in range(4):
+        view = VesselCrops([], TINY, QUICK).view(example, np.random.default_rng(seed), 1)
+        red, vessels, known = view.picture[..., 0], view.targets[..., 2], view.weights[..., 2] > 253
+        assert red[known & (vessels > 253)].max() < 140 < red[known & (vessels < 2)].min()
 
 
 def test_training_learns(example):
     recipe = replace(QUICK, steps=20, learning_rate=0.05)
-    trainer = Trainer(new_network(TINY, 0), [[example]], recipe, torch.device("cpu"))
+    lesson = VesselCrops([[example]], TINY, recipe)
+    trainer = Trainer(new_network(TINY, 0), lesson, recipe, torch.device("cpu"))
     history = [trainer.step() for _ in range(recipe.steps)]
     assert np.mean(history[-5:]) < 0.5 * history[0]
 
@@ -127,11 +146,12 @@ def test_a_stopped_run_resumes_to_the_same_weights(folder, tiny, tmp_path, monke
     assert resumed.read_bytes() == whole.read_bytes()
     assert not torch.equal(*(load_file(path)["stem.0.0.weight"] for path in (whole, other)))
     assert not list(tmp_path.glob("*.checkpoint"))
+    assert training_record(resumed)["start"] == weights_hash(tiny)
 
 
 def test_unlabelled_folders_are_labelled_by_the_starting_weights(folder, tiny, tmp_path):
     (tmp_path / "more/images").mkdir(parents=True)
-    (tmp_path / "more/images/a.png").write_bytes((folder / "images/01.png").read_bytes())
+    cv2.imwrite(str(tmp_path / "more/images/a.png"), skimage.data.retina()[::4, ::4, ::-1])
     with pytest.raises(VesselGraphError, match="needs weights to start from"):
         train([folder, tmp_path / "more"], tmp_path / "out", start=None)
     with pytest.raises(VesselGraphError, match="no folder has labels"):
@@ -160,6 +180,26 @@ def test_bad_folders_are_named(folder, tiny, tmp_path):
     refused("has shape")
     (folder / "av/01.png").rename(folder / "av/02.png")
     refused("no partner: 01, 02")
+    (folder / "av/02.png").rename(folder / "av/01_manual.png")
+    (folder / "av").rename(folder / "labels")
+    refused("labels/ looks like its labels")
+
+
+def test_weights_that_find_no_vessels_are_not_written(folder, tmp_path):
+    blind = new_network(TINY, 0)
+    torch.nn.init.constant_(blind.head[2].bias, -30)
+    save_network(blind, tmp_path / "blind", {})
+    with pytest.raises(VesselGraphError, match="hardly any of the vessels"):
+        train(folder, tmp_path / "out", start=tmp_path / "blind", recipe=QUICK)
+    assert not list(tmp_path.glob("out*"))
+
+
+def test_weights_of_format_1_give_the_maps_that_their_release_gave():
+    saved = np.load(SAVED / "weights-1.npz")
+    network = frozen_network(SAVED / "weights-1.safetensors", "vessels")
+    maps = probability_maps(network, saved["picture"], saved["field"])
+    assert saved["maps"].std() > 0.05
+    assert np.abs(maps - saved["maps"]).max() < 0.002
 
 
 @pytest.mark.parametrize("setting", [{"loss": "dice"}, {"steps": 0}, {"crop_px": 200}])

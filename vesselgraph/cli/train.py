@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from vesselgraph.network.recipe import LOSSES, Recipe
+from vesselgraph.imaging.labels import Scheme
+from vesselgraph.network.recipe import Loss, Recipe
 
 
 def train(
@@ -16,17 +17,17 @@ def train(
     ] = "colour",
     steps: Annotated[int, typer.Option(help="Batches to learn from.")] = Recipe.steps,
     batch: Annotated[int, typer.Option(help="Crops in a batch.")] = Recipe.batch,
-    crop_px: Annotated[int, typer.Option(help="A crop's side; the field is 768.")] = Recipe.crop_px,
+    crop_px: Annotated[int, typer.Option(help="A crop's side; the disc is 112.")] = Recipe.crop_px,
     learning_rate: Annotated[float, typer.Option(help="Its peak.")] = Recipe.learning_rate,
-    loss: Annotated[str, typer.Option(help=", ".join(LOSSES))] = Recipe.loss,
+    loss: Annotated[Loss, typer.Option(help="See docs/training.md.")] = Recipe.loss,
     grey_share: Annotated[
         float, typer.Option(help="Share of crops made grey.")
     ] = Recipe.grey_share,
     harsh_share: Annotated[
-        float, typer.Option(help="Share of batches strongly augmented.")
+        float, typer.Option(help="Share of crops strongly augmented.")
     ] = Recipe.harsh_share,
     seed: Annotated[int, typer.Option(help="Fixes every random choice.")] = Recipe.seed,
-    scheme: Annotated[str, typer.Option(help="What the label values mean.")] = "auto",
+    scheme: Annotated[Scheme, typer.Option(help="What the label values mean.")] = "auto",
     device: Annotated[str | None, typer.Option(help="cpu or cuda; a GPU if there is one.")] = None,
     compiled: Annotated[bool, typer.Option("--compile", help="Faster on long GPU runs.")] = False,
 ) -> None:

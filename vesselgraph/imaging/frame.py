@@ -9,6 +9,8 @@ from vesselgraph.arrays import Array, Bools
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.aperture import field_box
 
+_HALVE_ABOVE = 3  # halving is several times quicker than other reductions, and then loses nothing
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -16,12 +18,11 @@ class Frame:
 
     box: tuple[slice, slice]
     field_px: float
-    margin_px: int
 
     @classmethod
-    def around(cls, field: Bools, field_px: float, margin_px: int = 0) -> "Frame":
+    def around(cls, field: Bools, field_px: float) -> "Frame":
         """The frame in which the longer side of `field` spans `field_px`."""
-        return cls(field_box(field), field_px, margin_px)
+        return cls(field_box(field), field_px)
 
     @property
     def scale(self) -> float:
@@ -29,7 +30,7 @@ class Frame:
 
     @property
     def origin(self) -> tuple[float, float]:
-        shift = (self.scale - 1) / 2 - self.margin_px * self.scale
+        shift = (self.scale - 1) / 2
         return self.box[0].start + shift, self.box[1].start + shift
 
     def locate(self, row: float, col: float) -> tuple[float, float]:
@@ -47,23 +48,19 @@ class Frame:
 
     def resample(self, pixels: Array) -> Array:
         """An 8-bit picture in this frame. A mask becomes the share covered, of 255."""
-        crop = pixels[self.box]
-        is_mask = crop.dtype == bool
-        enlarge = cv2.INTER_LINEAR if is_mask else cv2.INTER_CUBIC
-        resized = cv2.resize(
-            crop * np.uint8(255) if is_mask else crop,
-            None,
-            fx=1 / self.scale,
-            fy=1 / self.scale,
-            interpolation=cv2.INTER_AREA if self.scale > 1 else enlarge,
-        )
-        margin = self.margin_px
-        return cv2.copyMakeBorder(resized, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+        crop, scale, enlarge = pixels[self.box], self.scale, cv2.INTER_CUBIC
+        if crop.dtype == bool:
+            crop, enlarge = crop * np.uint8(255), cv2.INTER_LINEAR
+        while scale > _HALVE_ABOVE:
+            crop = cv2.resize(crop, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            scale /= 2
+        interpolation = cv2.INTER_AREA if scale > 1 else enlarge
+        return cv2.resize(crop, None, fx=1 / scale, fy=1 / scale, interpolation=interpolation)
 
     def restore(self, plane: Array, shape: tuple[int, int]) -> Array:
         """A working plane at the image's size, zero beyond the field's box."""
         rows, cols = self.box
-        shift = (1 / self.scale - 1) / 2 + self.margin_px
+        shift = (1 / self.scale - 1) / 2
         # Averaging first keeps vessels that are thinner than a pixel of the image.
         sharp = self.scale > 0.75
         restored = np.zeros(shape, plane.dtype)

@@ -34,24 +34,28 @@ class Pose(NamedTuple):
         return cls(row_skew < 0, col_skew < 0, row_spread > col_spread)
 
     def apply(self, plane: Array) -> Array:
-        """A bool or float32 plane in the standard pose."""
+        """A mask, a map or a picture in the standard pose."""
         moved: Array = np.ascontiguousarray(plane.view(np.uint8) if plane.dtype == bool else plane)
         if self.flip_rows or self.flip_cols:
             moved = cv2.flip(moved, _FLIP_CODES[self.flip_rows, self.flip_cols])
         return (cv2.transpose(moved) if self.transpose else moved).view(plane.dtype)
 
+    def inverse(self) -> "Pose":
+        """The pose whose `apply` undoes this one's."""
+        return Pose(self.flip_cols, self.flip_rows, True) if self.transpose else self
+
+    def restore_coords(self, coords: Floats, shape: tuple[int, ...]) -> Floats:
+        """Move rows and columns from the standard pose back into an image of `shape`."""
+        rows, cols = coords.T[::-1] if self.transpose else coords.T
+        rows = shape[0] - 1 - rows if self.flip_rows else rows
+        return np.column_stack((rows, shape[1] - 1 - cols if self.flip_cols else cols))
+
     def restore(self, graph: VesselGraph, scene: Scene) -> VesselGraph:
         """Move a graph that was traced in the standard pose into the scene's own."""
-
-        def restored(coords: Floats) -> Floats:
-            rows, cols = coords.T[::-1] if self.transpose else coords.T
-            rows = scene.shape[0] - 1 - rows if self.flip_rows else rows
-            return np.column_stack((rows, scene.shape[1] - 1 - cols if self.flip_cols else cols))
-
         return graph.replace(
             scene=scene,
-            node_coords=restored(graph.node_coords),
-            point_coords=restored(graph.point_coords),
+            node_coords=self.restore_coords(graph.node_coords, scene.shape),
+            point_coords=self.restore_coords(graph.point_coords, scene.shape),
         )
 
 

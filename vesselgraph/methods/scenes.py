@@ -68,5 +68,4 @@ def with_landmarks(scene: Scene, pixels: Array) -> Scene:
     from vesselgraph.network.landmarks import find_landmarks
 
     assert scene.field, "read_scene finds it"
-    found = find_landmarks(pixels, scene.field.to_mask())
-    return scene.replace(disc=scene.disc or found.disc, fovea=scene.fovea or found.fovea)
+    return find_landmarks(pixels, scene.field.to_mask()).fill(scene)

@@ -1,4 +1,4 @@
-"""The optic disc and the fovea, and whether a picture shows a retina at all."""
+"""The optic disc, the fovea and the eye's side, and whether a picture shows a retina at all."""
 
 import math
 from dataclasses import dataclass
@@ -9,27 +9,101 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.imaging.frame import Frame
-from vesselgraph.network.running import frozen_network, run_network
+from vesselgraph.graph.scene import Eye, Scene
+from vesselgraph.imaging.aperture import field_box
+from vesselgraph.imaging.quality import image_quality
+from vesselgraph.network.design import Design
+from vesselgraph.network.locating import Sighting, locate
+from vesselgraph.network.rim import outline_disc
+from vesselgraph.network.running import frozen_network
 
 SMALLEST_FIELD_PX = 128
-SMALLEST_DISC = 0.033  # radius over the field's width: about 0.08 at 45°, and 0.05 at 60°
-_LIKELY, _CLEAR, _SURE = 0.4, 0.75, 0.9  # probabilities
-_LEAST_DISC_IN_VIEW, _LEAST_FOVEA_IN_VIEW = 0.3, 0.6
-_FOVEA_FROM_DISC = (2.5, 9.0)  # disc radii
+# The disc's radius over the field's width is about 0.075 at 45°, 0.055 at 60° and 0.03 at 130°.
+SMALLEST_DISC, LARGEST_DISC = 0.042, 0.3
+FOVEA_FROM_DISC, FOVEA_RANGE = 4.9, (2.5, 9.0)  # disc radii: in the median eye, and in any
+# Likely errors, in disc radii: up to the first a landmark is sure, and from the second left out.
+DISC_ERRORS, FOVEA_ERRORS = (0.25, 0.7), (0.4, 1.0)
+ROUGH_ERROR = 1.5  # a landmark this far off still tells the side, and the field's angle
+_FOVEA_BEYOND = 0.25  # radii outside the field; further out, the votes fall short of the fovea
+_LEAST_RETINA = 0.5  # probability
+_NOISE = 2.3  # `signal_to_noise`: noise has 2.15, and the poorest photographs 2.35
+_MIDDLE = 0.35  # of an ultra-wide field's width: about an ordinary field
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Positions in pixels of the picture, or None for what is not in view."""
+    """Positions in pixels of the picture, or None for what is out of view or unclear."""
 
     disc: Disc | None
     fovea: tuple[float, float] | None
+    eye: Eye | None
+    disc_confidence: float  # from 0 to 1; not probabilities
+    fovea_confidence: float
+    radius_in_field: float  # of the disc, over the field's width; estimated if it is not in view
+
+    def fill(self, scene: Scene) -> Scene:
+        """The scene with what it does not know yet, and the confidence of that."""
+        found, quality = {}, dict(scene.quality)
+        for name in ("disc", "fovea"):
+            if getattr(scene, name) is None and getattr(self, name):
+                found[name] = getattr(self, name)
+                quality[f"{name}_confidence"] = getattr(self, f"{name}_confidence")
+        # A user's own fovea tells the side better than the network's does.
+        eye = scene.eye or (None if scene.fovea else self.eye)
+        return scene.replace(**found, eye=eye, quality=quality)
+
+    def field_px(self, design: Design) -> float:
+        """The field's width at a vessel network's scale."""
+        return design.disc_px / self.radius_in_field if design.disc_px else design.field_px
 
 
-def require_field(field: Bools) -> None:
-    """Raise if a field of view is too small to hold vessels."""
-    _, _, width, height = cv2.boundingRect(np.ascontiguousarray(field).view(np.uint8))
+def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
+    """Find the disc and the fovea in an 8-bit RGB or grey picture.
+
+    The vessels place both (`locate`), and the disc is then outlined on a close crop. Either
+    may lie just outside the field. Raises VesselGraphError if the picture is not a
+    retina, is an angiogram, or is ultra-wide.
+    """
+    across = _field_width(field)
+    seen = locate(frozen_network("landmarks", "landmarks"), pixels, field)
+    if seen.retina < _LEAST_RETINA or seen.disc_error > ROUGH_ERROR:
+        _refuse_if_wide_in_the_middle(pixels, field, across)
+        _require_retina(seen, pixels, field)
+    circle, agreement = seen.disc, 0.0
+    has_disc = seen.disc_error < ROUGH_ERROR and _reaches(field, seen.disc)
+    if has_disc:
+        rim = outline_disc(frozen_network("disc", "disc"), pixels, field, seen.disc)
+        circle, agreement = _reconciled(seen.disc, rim)
+
+    down, right = np.subtract(seen.fovea, (circle.row, circle.col))
+    apart = math.hypot(down, right) / circle.radius
+    is_plausible = FOVEA_RANGE[0] < apart < FOVEA_RANGE[1]
+    has_axis = is_plausible and max(seen.fovea_error, seen.disc_error) < ROUGH_ERROR
+    # Discs differ in size, so their distance from the fovea has a say in the field's angle.
+    ruler = circle.radius * (math.sqrt(apart / FOVEA_FROM_DISC) if has_axis else 1)
+    if has_disc and ruler < SMALLEST_DISC * across:
+        raise _ultra_wide(circle, across)
+
+    has_disc &= seen.disc_error < DISC_ERRORS[1]
+    # Where nothing shows, the network puts the fovea in the middle, as photographers do. Not
+    # knowing which way the disc lies gives that away.
+    fovea_error = max(seen.fovea_error, seen.disc_error / 2)
+    has_fovea = is_plausible and fovea_error < FOVEA_ERRORS[1]
+    has_fovea &= _reaches(field, Disc(*seen.fovea, _FOVEA_BEYOND * circle.radius))
+    has_side = has_axis and abs(right) > abs(down)
+    return Landmarks(
+        disc=circle if has_disc else None,
+        fovea=seen.fovea if has_fovea else None,
+        eye=("left" if right > 0 else "right") if has_side else None,
+        disc_confidence=agreement * _confidence(seen.disc_error, DISC_ERRORS),
+        fovea_confidence=_confidence(fovea_error, FOVEA_ERRORS),
+        radius_in_field=min(max(circle.radius / across, SMALLEST_DISC), LARGEST_DISC),
+    )
+
+
+def _field_width(field: Bools) -> int:
+    """The longer side of a field of view. Raises if it is too small to hold vessels."""
+    height, width = field[field_box(field)].shape
     if not width:
         raise VesselGraphError("the picture is not a retina: it is blank")
     if min(width, height) < max(SMALLEST_FIELD_PX, max(width, height) / 8):
@@ -37,81 +111,61 @@ def require_field(field: Bools) -> None:
             f"the picture is not a retina, or too small a part of one: its field of view is "
             f"{width} × {height} pixels, and {SMALLEST_FIELD_PX} each way is the least"
         )
+    return int(max(width, height))
 
 
-def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
-    """Find the disc and the fovea in an 8-bit RGB or grey picture.
-
-    The disc is the circle with the centroid and area of the network's disc map. Raises
-    VesselGraphError if the picture is not a retina, or if its disc is so small that the field must
-    be ultra-wide.
-    """
-    require_field(field)
-    frame, inside, (disc_map, fovea_map, retina_map) = _look(pixels, field, zoom=1)
-    disc = _spot(disc_map, inside, _LEAST_DISC_IN_VIEW)
-    if disc is None or disc.radius < SMALLEST_DISC * frame.field_px:
-        disc = None  # at most a fragment of a faint disc
-        fovea = _spot(fovea_map, inside, _LEAST_FOVEA_IN_VIEW)
-        has_ordinary_fovea = fovea is not None and fovea.radius > SMALLEST_DISC * frame.field_px
-        if not has_ordinary_fovea:
-            _refuse_ultra_wide(pixels, field)
+def _require_retina(seen: Sighting, pixels: Array, field: Bools) -> None:
+    # The network has learnt that a retina can be all haze, so it cannot tell one from noise.
+    if seen.retina >= _LEAST_RETINA and image_quality(pixels, field)["signal_to_noise"] > _NOISE:
+        return
+    if seen.angiogram >= _LEAST_RETINA:
+        cause = "or it is an angiogram, whose bright vessels cannot be analysed"
     else:
-        fovea = _fovea_beside(disc, fovea_map, inside, is_grey=pixels.ndim == 2)
-    if retina_map[inside].mean() < _LIKELY:
-        raise VesselGraphError(
-            "the picture is not a retina, or too poor to be recognised as one: "
-            "give a fundus photograph or a near-infrared image"
-        )
-    return Landmarks(
-        frame.locate_disc(disc) if disc else None,
-        frame.locate(fovea.row, fovea.col) if fovea else None,
+        cause = "or too poor to be recognised as one"
+    raise VesselGraphError(
+        f"the picture is not a retina, {cause}: give a fundus photograph or a near-infrared image"
     )
 
 
-def _look(pixels: Array, field: Bools, *, zoom: float) -> tuple[Frame, Bools, Array]:
-    network = frozen_network("landmarks", "landmarks")
-    frame = Frame.around(field, zoom * network.design.field_px, network.design.margin_px)
-    inside = frame.resample(field) > 127
-    return frame, inside, run_network(network, frame.resample(pixels), inside)
+def _refuse_if_wide_in_the_middle(pixels: Array, field: Bools, across: int) -> None:
+    """Look closer for a disc too small to be seen in the whole picture."""
+    reach = round(_MIDDLE * across / 2)
+    centre = [(side.start + side.stop) // 2 for side in field_box(field)]
+    middle = tuple(slice(max(at - reach, 0), at + reach) for at in centre)
+    if not field[middle].any():
+        return
+    seen = locate(frozen_network("landmarks", "landmarks"), pixels[middle], field[middle])
+    is_sure = seen.retina >= _LEAST_RETINA and seen.disc_error < DISC_ERRORS[1]
+    if is_sure and seen.disc.radius < SMALLEST_DISC * across:
+        raise _ultra_wide(seen.disc, across)
 
 
-def _fovea_beside(disc: Disc, chances: Array, field: Bools, *, is_grey: bool) -> Disc | None:
-    """The disc rules out most of the picture, so in colour a fainter fovea will do."""
-    nearest, furthest = _FOVEA_FROM_DISC
-    apart = disc.distance(np.moveaxis(np.indices(field.shape), 0, 2)) / disc.radius
-    chances = chances * ((nearest < apart) & (apart < furthest))
-    if is_grey:  # near-infrared images have many dark spots
-        return _spot(chances, field, _LEAST_FOVEA_IN_VIEW, _SURE)
-    if clear := _spot(chances, field, _LEAST_FOVEA_IN_VIEW):
-        return clear
-    # One that is out of view leaves a faint spot on the edge.
-    inner = cv2.distanceTransform(field.view(np.uint8), cv2.DIST_L2, 3) > 2 * disc.radius
-    return _spot(chances * inner, field, _LEAST_FOVEA_IN_VIEW, _LIKELY)
+def _ultra_wide(disc: Disc, across: int) -> VesselGraphError:
+    return VesselGraphError(
+        f"the picture looks ultra-wide-field: its optic disc spans only "
+        f"{disc.diameter / across:.1%} of the field. Give a field of 30° to 60°"
+    )
 
 
-def _refuse_ultra_wide(pixels: Array, field: Bools) -> None:
-    """Look closer for a disc too small to be seen at the usual scale."""
-    frame, inside, (disc_map, _, retina_map) = _look(pixels, field, zoom=2.4)
-    disc = _spot(disc_map, inside, 1)
-    is_sure = disc_map.max() > _SURE and retina_map[inside].mean() > _CLEAR
-    if disc and is_sure and disc.radius < SMALLEST_DISC * frame.field_px:
-        raise VesselGraphError(
-            f"the picture looks ultra-wide-field: its optic disc spans only "
-            f"{disc.diameter / frame.field_px:.1%} of the field. Give a field of 30° to 60°"
-        )
+def _confidence(error: float, limits: tuple[float, float]) -> float:
+    return float(np.interp(error, limits, (1, 0)))
 
 
-def _spot(
-    chances: Array, field: Bools, least_in_view: float, least_peak: float = _CLEAR
-) -> Disc | None:
-    """The circle for the strongest patch of a map, if it is clear and enough of it is in view."""
-    count, patches = cv2.connectedComponents((chances > 0.3).view(np.uint8))
-    if count == 1:
-        return None
-    patch = patches == 1 + np.bincount(patches.ravel(), chances.ravel() ** 2)[1:].argmax()
-    if chances[patch].max() < least_peak or field[patch].mean() < least_in_view:
-        return None
-    # A soft cut at one half gives sub-pixel moments.
-    moments = cv2.moments(np.clip((chances - 0.3) / 0.4, 0, 1) * patch)
-    area = moments["m00"]
-    return Disc(moments["m01"] / area, moments["m10"] / area, math.sqrt(area / math.pi))
+def _reaches(field: Bools, circle: Disc) -> bool:
+    """Whether any of a circle lies in the field."""
+    rim = cv2.ellipse2Poly(
+        (round(circle.col), round(circle.row)), (round(circle.radius),) * 2, 0, 0, 360, 10
+    )
+    cols, rows = np.transpose(rim)
+    framed = (rows >= 0) & (rows < field.shape[0]) & (cols >= 0) & (cols < field.shape[1])
+    return bool(field[rows[framed], cols[framed]].any())
+
+
+def _reconciled(rough: Disc, rim: Disc | None) -> tuple[Disc, float]:
+    """The outline if it is where the vessels meet, and how well the two agree, from 0 to 1."""
+    if rim is None:
+        return rough, 0.0
+    shift = math.dist((rough.row, rough.col), (rim.row, rim.col)) / rough.radius
+    mismatch = shift / 2 + abs(math.log(rim.radius / rough.radius))
+    agreement = _confidence(mismatch, (0.25, 0.6))
+    return (rim if agreement > 0 else rough), agreement

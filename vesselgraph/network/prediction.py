@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import cv2
 
 from vesselgraph.arrays import Array, Bools
-from vesselgraph.errors import VesselGraphError
+from vesselgraph.choices import require_choice
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import MODALITIES
+from vesselgraph.graph.scene import MODALITIES, Modality
 from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.frame import Frame
 from vesselgraph.imaging.images import ImageSource, read_image
-from vesselgraph.network.landmarks import find_landmarks, require_field
-from vesselgraph.network.running import frozen_network, run_network
+from vesselgraph.network.landmarks import Landmarks, find_landmarks
+from vesselgraph.network.running import frozen_network, probability_maps
 from vesselgraph.network.weights import WeightsSource, weights_hash
 
 
@@ -21,26 +20,15 @@ from vesselgraph.network.weights import WeightsSource, weights_hash
 class Prediction:
     """What the networks make of one image.
 
-    `maps` (float32), `picture` and `field` are at the working scale: image `(row, col)` =
-    `origin` + `scale` × working `(row, col)`. `disc` and `fovea` are in pixels of the image.
+    `maps` (float32) and `field` are in the pixels of `frame`, and `landmarks` in the image's.
     """
 
     maps: VesselMaps
-    picture: Array
     field: Bools
     frame: Frame
     image_shape: tuple[int, int]
-    disc: Disc | None
-    fovea: tuple[float, float] | None
+    landmarks: Landmarks
     weights_hash: str
-
-    @property
-    def scale(self) -> float:
-        return self.frame.scale
-
-    @property
-    def origin(self) -> tuple[float, float]:
-        return self.frame.origin
 
     def to_image(self) -> VesselMaps:
         """The maps at the image's size."""
@@ -49,13 +37,34 @@ class Prediction:
 
 
 def predict_maps(
-    image: ImageSource, *, modality: str | None = None, weights: WeightsSource | None = None
+    image: ImageSource, *, modality: Modality | None = None, weights: WeightsSource | None = None
 ) -> VesselMaps:
-    """Artery, vein and vessel probabilities at the image's size, zero outside the field of view.
+    """The network's artery, vein and vessel probabilities, with no reasoning on the graph.
 
-    `modality` is "colour" or "grey", and is told from the image if left out; "grey" takes the green
-    channel of a colour image. `weights` is a file that `train` wrote, or "multiseg" for the
-    paper's loss alone. Raises VesselGraphError if the picture is not a retina or is ultra-wide.
+    Parameters
+    ----------
+    image : path or array
+        A retinal image, as `read_image` takes it.
+    modality : {"colour", "grey"}, optional
+        Told from the image if left out. "grey" takes the green channel of a colour image.
+    weights : str or path, optional
+        A file that `train` wrote, or "multiseg" for the weights of that method.
+
+    Returns
+    -------
+    VesselMaps
+        float32 maps at the image's size, zero outside the field of view.
+
+    Raises
+    ------
+    VesselGraphError
+        If the picture is not a retina, is an angiogram or is ultra-wide.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> predict_maps(skimage.data.retina()[::2, ::2])
+    VesselMaps(shape=(706, 706), dtype=float32)
     """
     pixels = read_image(image).pixels
     modality = modality or ("grey" if pixels.ndim == 2 else "colour")
@@ -63,28 +72,19 @@ def predict_maps(
 
 
 def predict(
-    pixels: Array, field: Bools, *, modality: str, weights: WeightsSource | None = None
+    pixels: Array, field: Bools, *, modality: Modality, weights: WeightsSource | None = None
 ) -> Prediction:
-    """Run the landmark and vessel networks on 8-bit pixels, within their field of view."""
-    if modality not in MODALITIES:
-        raise VesselGraphError(f"modality must be one of {MODALITIES}, not {modality!r}")
+    """Find the landmarks in 8-bit pixels, and then the vessels at the scale that the disc sets."""
+    require_choice("modality", modality, MODALITIES)
     weights = modality if weights is None else weights
     network = frozen_network(weights, "vessels")
-    require_field(field)
-    frame = Frame.around(field, network.design.field_px)
-    picture, inside = frame.resample(pixels), frame.resample(field) > 127
-    if modality == "grey" and picture.ndim == 3:
-        picture = cv2.extractChannel(picture, 1)
-    found = find_landmarks(picture, inside)
-    maps = run_network(network, picture, inside)
+    if modality == "grey" and pixels.ndim == 3:
+        pixels = cv2.extractChannel(pixels, 1)
+    landmarks = find_landmarks(pixels, field)
+    frame = Frame.around(field, landmarks.field_px(network.design))
+    inside = frame.resample(field) > 127
+    maps = probability_maps(network, frame.resample(pixels), inside)
     maps *= inside
     return Prediction(
-        maps=VesselMaps(*maps),
-        picture=picture,
-        field=inside,
-        frame=frame,
-        image_shape=field.shape,
-        disc=frame.locate_disc(found.disc) if found.disc else None,
-        fovea=frame.locate(*found.fovea) if found.fovea else None,
-        weights_hash=weights_hash(weights),
+        VesselMaps(*maps), inside, frame, field.shape, landmarks, weights_hash(weights)
     )

@@ -2,35 +2,46 @@
 
 import math
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+import cv2
+import numpy as np
 
+from vesselgraph.arrays import Array, Bools
 from vesselgraph.network.design import Design
 
 _LEAST_CONTRAST = 0.002  # keeps a flat or saturated channel from becoming loud noise
 
 
-def normalise(pictures: Tensor, field: Tensor, design: Design) -> Tensor:
+def normalise(picture: Array, field: Bools, design: Design) -> Array:
     """Per channel, subtract a Gaussian blur and divide by the standard deviation of the result.
 
-    `pictures` is Bx3xHxW, from 0 to 1. `field` is Bx1xHxW, 0 or 1; the surround is kept out of
-    both the blur and the deviation, and comes out as zero.
+    The paper takes the deviation over the whole field. With `design.contrast_sigma` it is taken
+    nearby, so that a dark or hazy part counts as much as a bright one, and a crop looks the same
+    as it does in the whole picture. The surround is kept out of both, and comes out as zero.
+
+    `picture` is 8-bit RGB or grey, with sides that are multiples of `design.stride`. The result
+    is float32, with three channels last.
     """
-    sigma = design.sigma * design.field_px
+    inside = field.astype(np.float32)
+    channels = []
+    for channel in cv2.split(picture):
+        level = channel * (inside / 255)
+        detail = (level - _mean_nearby(level, inside, design.sigma * design.field_px)) * inside
+        if design.contrast_sigma is None:
+            variance = np.square(detail).sum() / max(inside.sum(), 1)
+        else:
+            variance = _mean_nearby(detail**2, inside, design.contrast_sigma * design.field_px)
+        channels.append(detail / (np.sqrt(variance) + _LEAST_CONTRAST))
+    normalised: Array = cv2.merge(channels if len(channels) == 3 else channels * 3)
+    return normalised
+
+
+def _mean_nearby(values: Array, inside: Array, sigma: float) -> Array:
+    """A Gaussian mean over the field of `values`, which are zero outside it."""
     step = 2 ** max(0, int(math.log2(sigma / 2)))  # a wide blur needs few samples
-    coarse_field = blur(F.avg_pool2d(field, step), sigma / step).clamp_min(1e-4)
-    background = blur(F.avg_pool2d(pictures * field, step), sigma / step) / coarse_field
-    detail = (pictures - F.interpolate(background, pictures.shape[2:], mode="bilinear")) * field
-    area = field.sum((2, 3), keepdim=True).clamp_min(1)
-    deviation = (detail.square().sum((2, 3), keepdim=True) / area).sqrt()
-    return detail / (deviation + _LEAST_CONTRAST)
 
+    def blurred(plane: Array) -> Array:
+        coarse = cv2.resize(plane, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+        side = 2 * math.ceil(3 * sigma / step) + 1
+        return cv2.GaussianBlur(coarse, (side, side), sigma / step, borderType=cv2.BORDER_CONSTANT)
 
-def blur(planes: Tensor, sigma: float) -> Tensor:
-    """A Gaussian blur of each channel, with zeros beyond the edge."""
-    reach, channels = math.ceil(3 * sigma), planes.shape[1]
-    offsets = torch.arange(-reach, reach + 1, device=planes.device)
-    taps = (-0.5 * (offsets / sigma) ** 2).softmax(0).repeat(channels, 1, 1, 1)
-    across = F.conv2d(planes, taps, padding=(0, reach), groups=channels)
-    return F.conv2d(across, taps.mT, padding=(reach, 0), groups=channels)
+    return cv2.resize(blurred(values) / np.maximum(blurred(inside), 1e-4), values.shape[::-1])

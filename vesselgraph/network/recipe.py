@@ -1,21 +1,43 @@
 """The settings of one training run."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from vesselgraph.errors import VesselGraphError
 
-LOSSES = ("topological", "bce3", "traditional")
+Loss = Literal["topological", "bce3", "traditional"]
+LOSSES = get_args(Loss)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train. docs/training.md describes each setting."""
+    """How `train` trains.
+
+    Parameters
+    ----------
+    steps : int
+        Batches to learn from.
+    batch : int
+        Crops in a batch.
+    crop_px : int
+        A crop's side at the working scale, where the disc is 112 px across. A multiple of 64.
+    learning_rate : float
+        Its peak. Use 0.004 from scratch.
+    loss : {"topological", "bce3", "traditional"}
+        See docs/training.md.
+    grey_share : float
+        The share of colour crops that are made grey.
+    harsh_share : float
+        The share of crops that get lesions, blur, haze, shadows and noise.
+    seed : int
+        Fixes the first weights, the order and the augmentation.
+    """
 
     steps: int = 2000
     batch: int = 4
     crop_px: int = 256
     learning_rate: float = 1e-3
-    loss: str = "topological"
+    loss: Loss = "topological"
     grey_share: float = 0.1
     harsh_share: float = 0.25
     seed: int = 0

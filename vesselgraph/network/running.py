@@ -6,11 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.imaging.pose import Pose
+from vesselgraph.network.forking import survive_forks
+from vesselgraph.network.preprocessing import normalise
 from vesselgraph.network.unet import UNet, probabilities
 from vesselgraph.network.weights import WeightsSource, load_network, weights_hash, weights_path
+
+survive_forks()
 
 
 def frozen_network(weights: WeightsSource, task: str) -> UNet:
@@ -18,19 +23,37 @@ def frozen_network(weights: WeightsSource, task: str) -> UNet:
     return _cached(weights_path(weights), task, weights_hash(weights))
 
 
-def run_network(network: UNet, picture: Array, field: Bools) -> Array:
-    """The three probability maps of an 8-bit picture at the network's scale, as 3xHxW float32.
+def probability_maps(network: UNet, picture: Array, field: Bools) -> Array:
+    """The maps of an 8-bit picture at the network's scale, as float32 with the channels first.
 
     The picture is run in a standard pose, so its mirror image gives the mirrored maps.
     """
-    channels = cv2.split(picture)
-    green = channels[len(channels) // 2]
-    pose = Pose.of(field & (green > green[field].mean()))
-    with torch.inference_mode():
-        planes = torch.from_numpy(np.stack([pose.apply(each) for each in (*channels, field)]))[None]
-        maps = probabilities(network.logits(planes[:, :-1] / 255, planes[:, -1:].float()))[0]
-    back = Pose(pose.flip_cols, pose.flip_rows, True) if pose.transpose else pose
-    return np.stack([back.apply(plane) for plane in maps.numpy()])
+    pose = standard_pose(picture, field)
+    maps = probabilities(outputs(network, pose.apply(picture), pose.apply(field))[None])[0]
+    return np.stack([pose.inverse().apply(plane) for plane in maps.numpy()])
+
+
+def standard_pose(picture: Array, field: Bools) -> Pose:
+    """The pose that a picture shares with its quarter turns and mirror images."""
+    green = picture if picture.ndim == 2 else cv2.extractChannel(picture, 1)
+    return Pose.of(field & (green > cv2.mean(green, field.view(np.uint8))[0]))
+
+
+@torch.inference_mode()
+def outputs(network: UNet, picture: Array, field: Bools) -> Tensor:
+    """The raw outputs for a picture of any size, channels first, averaged over `design.turns`."""
+    design, (rows, cols) = network.design, field.shape
+    padding = 0, -rows % design.stride, 0, -cols % design.stride, cv2.BORDER_CONSTANT
+    padded_field = cv2.copyMakeBorder(field.view(np.uint8), *padding).view(bool)
+    normalised = normalise(cv2.copyMakeBorder(picture, *padding), padded_field, design)
+    inputs = torch.from_numpy(normalised).permute(2, 0, 1)[None]
+    inputs = inputs.to(next(network.parameters()).device)
+    total = network(inputs)[0].float()
+    for quarters in range(0, 4, 4 // design.turns)[1:]:
+        total += network(inputs.rot90(quarters, (2, 3)))[0].rot90(-quarters, (1, 2))
+    block = 1 << design.output_level
+    mean: Tensor = total[:, : rows // block, : cols // block].cpu() / design.turns
+    return mean
 
 
 @lru_cache(maxsize=6)

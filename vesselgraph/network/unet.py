@@ -8,7 +8,6 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from vesselgraph.network.design import Design
-from vesselgraph.network.preprocessing import normalise
 
 
 class UNet(nn.Module):
@@ -22,7 +21,8 @@ class UNet(nn.Module):
     def __init__(self, design: Design) -> None:
         super().__init__()
         self.design = design
-        widths, finest = design.widths, design.widths[0]
+        widths, finest, final = design.widths, design.widths[0], design.widths[design.output_level]
+        self.steps = list(pairwise((0, *design.path, design.output_level)))
         self.stem = nn.Sequential(
             _Conv(3, finest, 4, stride=2), nn.ReLU(True), _Conv(finest, finest, 3), nn.ReLU(True)
         )
@@ -30,18 +30,17 @@ class UNet(nn.Module):
             _Conv(widths[old], widths[new], 3, stride=2)
             if new > old
             else _Conv(widths[old], widths[new], 1)
-            for old, new in pairwise((0, *design.path, 0))
+            for old, new in self.steps
         )
         self.blocks = nn.ModuleList(_Residual(widths[level]) for level in design.path)
-        last = nn.Conv2d(finest, 4 * design.outputs, 3, padding=1)
-        self.head = nn.Sequential(_Conv(finest, finest, 3), nn.ReLU(True), last, nn.PixelShuffle(2))
+        last = nn.Conv2d(final, 4 * design.outputs, 3, padding=1)
+        self.head = nn.Sequential(_Conv(final, final, 3), nn.ReLU(True), last, nn.PixelShuffle(2))
 
     def forward(self, inputs: Tensor) -> Tensor:
         features = self.stem(inputs.contiguous(memory_format=torch.channels_last))
         latest = {0: features}
-        steps = pairwise((0, *self.design.path, 0))
         for (old, new), move, block in zip(
-            steps, self.moves, (*self.blocks, self.head), strict=True
+            self.steps, self.moves, (*self.blocks, self.head), strict=True
         ):
             features = move(features)
             if new < old:
@@ -51,20 +50,6 @@ class UNet(nn.Module):
             latest[new] = features = block(features.relu_())
         logits: Tensor = features
         return logits
-
-    @torch.no_grad()
-    def logits(self, pictures: Tensor, field: Tensor) -> Tensor:
-        """The mean output over `design.turns` turns of raw pictures of any size.
-
-        See `normalise` for the arguments.
-        """
-        rows, cols = field.shape[2:]
-        padding = (0, -cols % self.design.stride, 0, -rows % self.design.stride)
-        inputs = normalise(F.pad(pictures, padding), F.pad(field, padding), self.design)
-        inputs = inputs.expand(-1, 3, -1, -1)
-        quarters = range(0, 4, 4 // self.design.turns)
-        views = [self(inputs.rot90(k, (2, 3))).rot90(-k, (2, 3)) for k in quarters]
-        return torch.stack([view[..., :rows, :cols] for view in views]).mean(0)
 
     def freeze(self) -> "UNet":
         """Fold batch normalisation into the convolutions, for inference only."""
@@ -80,8 +65,8 @@ class UNet(nn.Module):
 
 
 def probabilities(logits: Tensor) -> Tensor:
-    """Three maps, from three sigmoids or from the classes background, artery, vein and other."""
-    if logits.shape[1] == 3:
+    """Sigmoids; or three maps from the four classes background, artery, vein and other."""
+    if logits.shape[1] != 4:
         return logits.sigmoid()
     background, artery, vein, _ = logits.softmax(1).unbind(1)
     return torch.stack([artery, vein, 1 - background], 1)

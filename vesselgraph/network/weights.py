@@ -15,8 +15,8 @@ from vesselgraph.network.design import Design
 if TYPE_CHECKING:
     from vesselgraph.network.unet import UNet
 
-VERSION = 1
-BUNDLED = ("colour", "grey", "multiseg", "landmarks")
+VERSION = 2
+BUNDLED = ("colour", "grey", "multiseg", "landmarks", "disc")
 WeightsSource = str | os.PathLike[str]
 
 
@@ -49,20 +49,26 @@ def save_network(network: "UNet", path: Path, training: dict[str, Any]) -> None:
         temporary.write_bytes(save(tensors, {"vesselgraph": json.dumps(header)}))
 
 
+def training_record(weights: WeightsSource) -> dict[str, Any]:
+    """How a weights file was trained, as its header says."""
+    record: dict[str, Any] = _header(weights_path(weights))["training"]
+    return record
+
+
 def load_network(weights: WeightsSource, task: str = "vessels") -> "UNet":
     """Read a network that `save_network` wrote, in this release or an earlier one."""
     import torch
-    from safetensors import SafetensorError, safe_open
+    from safetensors import SafetensorError
     from safetensors.torch import load_file
 
     from vesselgraph.network.unet import UNet
 
     path = weights_path(weights)
     try:
-        with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["vesselgraph"])
+        header = _header(path)
         if header["version"] > VERSION:
             raise ValueError("a newer release wrote it; upgrade vesselgraph")
+        header["design"].pop("margin_px", None)  # format 1 has it, always as 0 for vessels
         design = Design(**header["design"])
         design = replace(design, widths=tuple(design.widths), path=tuple(design.path))
         if design.task != task:
@@ -77,6 +83,13 @@ def load_network(weights: WeightsSource, task: str = "vessels") -> "UNet":
     if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
         raise VesselGraphError(f"cannot use the weights {path}: they hold NaN or infinity")
     return network
+
+
+def _header(path: Path) -> Any:
+    from safetensors import safe_open
+
+    with safe_open(path, "np") as file:
+        return json.loads(file.metadata()["vesselgraph"])
 
 
 @lru_cache(maxsize=32)

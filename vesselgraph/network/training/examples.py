@@ -1,6 +1,7 @@
-"""Training examples: a user's folders as stacks of 8-bit planes at the working scale."""
+"""Training examples: a user's folders as 8-bit pictures and labels at the working scale."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,19 +12,18 @@ from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.imaging.aperture import find_field
 from vesselgraph.imaging.frame import Frame
 from vesselgraph.imaging.images import SUFFIXES, read_image
-from vesselgraph.imaging.labels import read_labels
-from vesselgraph.network.design import Design
+from vesselgraph.imaging.labels import Scheme, read_labels
 
-# The planes of an example. An unlabelled one has no weight anywhere.
-PICTURE, FIELD, TARGETS, WEIGHTS, CENTRELINES = (
-    slice(0, 3),
-    slice(3, 4),
-    slice(4, 7),
-    slice(7, 10),
-    slice(10, 11),
-)
 OVERSAMPLING = 1.25  # examples are kept finer than the working scale, since turning them blurs
 _LEAST_WIDTH_PX = 1.2  # at the working scale; a finer line would be learnt as a broken one
+
+
+class Example(NamedTuple):
+    """8-bit images of one size, with their channels last."""
+
+    picture: Array  # red, green and blue
+    targets: Array  # artery, vein, vessels, and the centrelines of all
+    weights: Array  # of artery, vein and vessels, and the field of view
 
 
 def find_pairs(folder: Path) -> list[tuple[Path, Path | None]]:
@@ -33,7 +33,13 @@ def find_pairs(folder: Path) -> list[tuple[Path, Path | None]]:
         raise VesselGraphError(
             f"no images in {folder / 'images'}: a training folder holds images/ and av/"
         )
-    if (folder / "av").is_dir() and (lonely := images.keys() ^ labels.keys()):
+    if not (folder / "av").is_dir():
+        if others := sorted(p.name for p in folder.iterdir() if _holds_namesakes(p, images)):
+            raise VesselGraphError(
+                f"{folder} has no av/, but {others[0]}/ looks like its labels: rename it to av/, "
+                "or move it away to have the starting weights label the images"
+            )
+    elif lonely := images.keys() ^ labels.keys():
         raise VesselGraphError(
             f"{folder}: images/ and av/ are matched by name, and these have no partner: "
             + ", ".join(sorted(lonely))
@@ -41,34 +47,37 @@ def find_pairs(folder: Path) -> list[tuple[Path, Path | None]]:
     return [(path, labels.get(stem)) for stem, path in images.items()]
 
 
-def read_example(image: Path, label: Path | None, design: Design, scheme: str = "auto") -> Array:
-    """The planes of one image and its artery/vein labels."""
+def read_picture(image: Path) -> tuple[Array, Bools]:
+    """The pixels of a file, and their field of view."""
     pixels = read_image(image).pixels
     field = find_field(pixels)
     if not field.any():
         raise VesselGraphError(f"{image} is blank")
-    frame, planes = blank_example(pixels, field, design)
+    return pixels, field
+
+
+def make_example(
+    pixels: Array, field: Bools, field_px: float, label: Path | None, scheme: Scheme = "auto"
+) -> Example:
+    """A picture whose field spans `field_px` at the working scale. With no label, nothing in it
+    has weight."""
+    frame = Frame.around(field, field_px * OVERSAMPLING)
+    picture, inside = frame.resample(pixels), frame.resample(field)
+    targets, weights = np.zeros((2, 4, *inside.shape), np.uint8)
+    weights[3] = inside
     if label is not None:
         maps = read_labels(label, scheme=scheme)
         if maps.shape != field.shape:
             raise VesselGraphError(f"{label} has shape {maps.shape}, and its image {field.shape}")
         if not maps.vessels.any():
             raise VesselGraphError(f"{label} marks no vessel")
-        _add_labels(planes, maps, frame)
-    return planes
+        targets[:] = _targets(maps, frame)
+        weights[:3] = inside * _is_known(maps, frame, targets)
+    rgb = picture if picture.ndim == 3 else cv2.merge([picture] * 3)
+    return Example(rgb, np.dstack(list(targets)), np.dstack(list(weights)))
 
 
-def blank_example(pixels: Array, field: Bools, design: Design) -> tuple[Frame, Array]:
-    """The frame of a picture, and its planes with no labels yet."""
-    margin = round(design.margin_px * OVERSAMPLING)
-    frame = Frame.around(field, design.field_px * OVERSAMPLING, margin)
-    picture = np.atleast_3d(frame.resample(pixels))
-    planes = np.zeros((CENTRELINES.stop, *picture.shape[:2]), np.uint8)
-    planes[PICTURE], planes[FIELD] = np.moveaxis(picture, 2, 0), frame.resample(field)
-    return frame, planes
-
-
-def _add_labels(planes: Array, maps: VesselMaps, frame: Frame) -> None:
+def _targets(maps: VesselMaps, frame: Frame) -> list[Array]:
     from skimage.morphology import skeletonize
 
     uncertain = maps.vessels & ~maps.artery & ~maps.vein
@@ -76,18 +85,29 @@ def _add_labels(planes: Array, maps: VesselMaps, frame: Frame) -> None:
     lines = [frame.resample(skeletonize(mask)) for mask in (maps.artery, maps.vein, uncertain)]
     lines = [cv2.convertScaleAbs(line, alpha=gain) for line in (*lines[:2], np.max(lines, axis=0))]
     masks = [frame.resample(mask) for mask in (maps.artery, maps.vein, maps.vessels)]
-    planes[TARGETS], planes[CENTRELINES] = np.maximum(masks, lines), lines[2]
-    weights = np.repeat(planes[FIELD], 3, axis=0)
-    if uncertain.sum() == maps.vessels.sum():  # a plain vessel mask says nothing of the classes
-        weights[:2] = 0
-    weights[:2, frame.resample(uncertain) > 0] = 0
-    artery, vein, vessels = planes[TARGETS] > 96
+    return [*np.maximum(masks, lines), lines[2]]
+
+
+def _is_known(maps: VesselMaps, frame: Frame, targets: Array) -> Bools:
+    """Where the labels say whether there is an artery, a vein, and a vessel."""
+    known = np.ones((3, *targets.shape[1:]), bool)
+    classed = maps.artery | maps.vein
+    known[:2] = classed.any()  # a plain vessel mask says nothing of the classes
+    known[:2, frame.resample(maps.vessels & ~classed) > 0] = False
     if not maps.crossings.any():
         # Such labels give a crossing to the upper vessel alone: the lower may run on beneath it.
-        reach = np.ones((max(vessels.shape) // 100 | 1,) * 2, np.uint8)
-        weights[0, vein & (cv2.dilate(artery.view(np.uint8), reach) > 0)] = 0
-        weights[1, artery & (cv2.dilate(vein.view(np.uint8), reach) > 0)] = 0
-    planes[WEIGHTS] = weights
+        artery, vein = targets[:2] > 96
+        reach = np.ones((max(artery.shape) // 100 | 1,) * 2, np.uint8)
+        known[0, vein & (cv2.dilate(artery.view(np.uint8), reach) > 0)] = False
+        known[1, artery & (cv2.dilate(vein.view(np.uint8), reach) > 0)] = False
+    return known
+
+
+def _holds_namesakes(folder: Path, images: dict[str, Path]) -> bool:
+    """Whether a folder beside the images has a file for one of them, as labels would."""
+    return folder.name not in ("images", "fov") and any(
+        path.stem.startswith(tuple(images)) for path in folder.glob("[!.]*")
+    )
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

@@ -3,21 +3,32 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+import cv2
 import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from vesselgraph.arrays import Array
 from vesselgraph.errors import VesselGraphError
-from vesselgraph.network.design import Design
+from vesselgraph.imaging.frame import Frame
+from vesselgraph.imaging.labels import Scheme
+from vesselgraph.network.design import VESSELS, Design
+from vesselgraph.network.landmarks import find_landmarks
 from vesselgraph.network.recipe import Recipe
-from vesselgraph.network.training.examples import find_pairs, read_example
+from vesselgraph.network.running import probability_maps
+from vesselgraph.network.training.crops import VesselCrops
+from vesselgraph.network.training.examples import (
+    OVERSAMPLING,
+    Example,
+    find_pairs,
+    make_example,
+    read_picture,
+)
 from vesselgraph.network.training.teaching import self_label
 from vesselgraph.network.training.trainer import Trainer
 from vesselgraph.network.unet import UNet
@@ -25,6 +36,7 @@ from vesselgraph.network.weights import WeightsSource, load_network, save_networ
 
 _CHECKPOINT_EVERY_S = 60
 _REPORTS = 20
+_LEAST_FOUND = 0.1  # of the labelled vessels; a sound network finds three quarters
 
 
 def train(
@@ -33,15 +45,43 @@ def train(
     *,
     start: WeightsSource | None = "colour",
     recipe: Recipe | None = None,
-    scheme: str = "auto",
+    scheme: Scheme = "auto",
     device: str | None = None,
     compiled: bool = False,
 ) -> Path:
-    """Train on folders that hold `images/` and `av/`, and write the weights to the new file `out`.
+    """Train the vessel network on your own labels.
 
-    `start` is the weights to fine-tune, or None to train from scratch. Each folder is drawn from
-    equally often; one with no `av/` is labelled by the starting weights. A run that was stopped
-    goes on from `out` + ".checkpoint" when it is called again with the same arguments.
+    A run that was stopped goes on from `out` + ".checkpoint" when it is called again with the
+    same arguments.
+
+    Parameters
+    ----------
+    data : path or iterable of paths
+        Folders that hold `images/` and `av/`. Each is drawn from equally often. One with no `av/`
+        is labelled by the starting weights.
+    out : path
+        The weights file to write. It must not exist.
+    start : str, path or None
+        The weights to fine-tune: "colour", "grey", "multiseg" or a file. None starts from scratch.
+    recipe : Recipe, optional
+        The number of steps, the loss and the other settings.
+    scheme : str
+        What the label values mean, as for `read_labels`.
+    device : str, optional
+        Such as "cpu" or "cuda:1". By default, a GPU if there is one.
+    compiled : bool
+        Use `torch.compile`, which pays on long runs on a GPU.
+
+    Returns
+    -------
+    Path
+        `out`.
+
+    Raises
+    ------
+    VesselGraphError
+        If a folder is not laid out as above, or if the trained network finds no vessels in its
+        own training images. No weights are written then.
     """
     recipe, out, processor = recipe or Recipe(), Path(out), choose_device(device)
     if out.exists():
@@ -53,24 +93,31 @@ def train(
         raise VesselGraphError("nothing to learn from: no folder has labels in av/")
     if unlabelled and start is None:
         raise VesselGraphError(f"{unlabelled[0]} has no av/, so it needs weights to start from")
-    network = _starting_network(start, recipe)
+    network = _starting_network(start, recipe).to(processor).eval()
     out.parent.mkdir(parents=True, exist_ok=True)
 
-    sets = {}
+    read = partial(_read_example, teacher=network, scheme=scheme)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        for folder, files in pairs.items():
-            read = partial(read_example, design=network.design, scheme=scheme)
-            sets[folder] = list(pool.map(read, *zip(*files, strict=True)))
-    digest = _digest(sets[folder] for folder in folders)
-    for folder in unlabelled:
-        sets[folder] = [self_label(planes, network, processor) for planes in sets[folder]]
-    trainer = Trainer(network, [sets[f] for f in folders], recipe, processor, compiled=compiled)
-    fit(trainer, out, {"start": start and weights_hash(start), "data": digest})
+        sets = {folder: list(pool.map(read, *zip(*pairs[folder], strict=True))) for folder in pairs}
+    lesson = VesselCrops([sets[folder] for folder in folders], network.design, recipe)
+    files = (path for folder in folders for pair in pairs[folder] for path in pair if path)
+    origin = {"start": start and weights_hash(start), "data": files_hash(files), "scheme": scheme}
+    trainer = Trainer(network, lesson, recipe, processor, compiled=compiled)
+    labelled = [sets[folder][0] for folder in pairs if folder not in unlabelled]
+    fit(trainer, out, origin, check=partial(_require_vessels, labelled))
     return out
 
 
-def fit(trainer: Trainer, out: Path, origin: dict[str, object]) -> None:
-    """Run a trainer to its last step, with progress and checkpoints, and write its weights."""
+def fit(
+    trainer: Trainer,
+    out: Path,
+    origin: Mapping[str, object],
+    check: Callable[[UNet], None] | None = None,
+) -> None:
+    """Run a trainer to its last step, with progress and checkpoints, and write its weights.
+
+    `check` may raise to refuse the trained network.
+    """
     record = {**origin, **asdict(trainer.recipe)}
     checkpoint, steps = out.with_name(out.name + ".checkpoint"), trainer.recipe.steps
     console = Console(stderr=True)
@@ -92,6 +139,12 @@ def fit(trainer: Trainer, out: Path, origin: dict[str, object]) -> None:
             if time.monotonic() - saved_at >= _CHECKPOINT_EVERY_S:
                 trainer.save_checkpoint(checkpoint, repr(record))
                 saved_at = time.monotonic()
+    if check:
+        try:
+            check(trainer.network.eval())
+        except VesselGraphError:
+            checkpoint.unlink(missing_ok=True)  # it would bar a run with better settings
+            raise
     save_network(trainer.network, out, record)
     checkpoint.unlink(missing_ok=True)
 
@@ -116,7 +169,7 @@ def new_network(design: Design, seed: int) -> UNet:
 def _starting_network(start: WeightsSource | None, recipe: Recipe) -> UNet:
     outputs = 4 if recipe.loss == "traditional" else 3
     if start is None:
-        return new_network(Design(outputs=outputs), recipe.seed)
+        return new_network(replace(VESSELS, outputs=outputs), recipe.seed)
     network = load_network(start)
     if network.design.outputs != outputs:
         raise VesselGraphError(
@@ -126,10 +179,40 @@ def _starting_network(start: WeightsSource | None, recipe: Recipe) -> UNet:
     return network
 
 
-def _digest(sets: Iterable[Sequence[Array]]) -> str:
+def _read_example(image: Path, label: Path | None, teacher: UNet, scheme: Scheme) -> Example:
+    """An image at the scale at which it would be analysed, with its labels or the teacher's."""
+    pixels, field = read_picture(image)
+    try:
+        found = find_landmarks(pixels, field)
+        disc, field_px = found.disc, found.field_px(teacher.design)
+    except VesselGraphError as error:
+        if label is None:
+            raise VesselGraphError(f"{image}: {error}") from None
+        disc, field_px = None, teacher.design.field_px  # labels make any picture worth learning
+    example = make_example(pixels, field, field_px, label, scheme)
+    if label:
+        return example
+    frame = Frame.around(field, field_px * OVERSAMPLING)
+    return self_label(example, teacher, disc and frame.reduce_disc(disc))
+
+
+def _require_vessels(examples: list[Example], network: UNet) -> None:
+    for example in examples:
+        picture, targets, weights = (
+            cv2.resize(each, None, fx=1 / OVERSAMPLING, fy=1 / OVERSAMPLING) for each in example
+        )
+        found = probability_maps(network, picture, weights[..., 3] > 127)[2] > 0.5
+        if found[targets[..., 2] > 127].mean() >= _LEAST_FOUND:
+            return
+    raise VesselGraphError(
+        "the trained network finds hardly any of the vessels that it was shown, so no weights were "
+        "written: check that av/ holds the labels of images/, or train for more steps"
+    )
+
+
+def files_hash(paths: Iterable[Path]) -> str:
+    """The first 16 hex digits of a SHA-256 over the contents of some files, in order."""
     digest = hashlib.sha256()
-    for examples in sets:
-        digest.update(str(len(examples)).encode())
-        for planes in examples:
-            digest.update(planes.data)
+    for path in paths:
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]

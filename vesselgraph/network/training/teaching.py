@@ -1,31 +1,81 @@
 """Labels for unlabelled images, from a network that is already trained."""
 
+import cv2
+import numpy as np
 import torch
-from torch.nn import functional as F
+from scipy.special import expit
 
-from vesselgraph.arrays import Array
-from vesselgraph.network.training.examples import FIELD, OVERSAMPLING, PICTURE, TARGETS, WEIGHTS
+from vesselgraph.arrays import Array, Bools
+from vesselgraph.graph.field import Field
+from vesselgraph.graph.maps import VesselMaps
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.graph.scene import Scene
+from vesselgraph.labelling import correct_maps
+from vesselgraph.network.running import outputs
+from vesselgraph.network.training.examples import OVERSAMPLING, Example
+from vesselgraph.network.training.trainer import has_bfloat16
 from vesselgraph.network.unet import UNet
+from vesselgraph.tracing import thin
 
-_SHARPENING = 1.5
-_LEAST_CLASS_LOGIT = 2.0
+# Zoom, quarter turns and whether mirrored. Their mean is better than any one of them.
+VIEWS = ((1, 0, False), (1, 2, True), (0.84, 1, False), (0.84, 3, True), (1.15, 2, False))
+_SHARPENING = 1.25  # of the logits, to undo the softening that the mean brings
+_CLEAR_LOG_ODDS = 2.0
+_SPECK_PX = 80  # the area of a piece too small to be told from noise
 
 
-def self_label(planes: Array, teacher: UNet, device: torch.device) -> Array:
-    """An example labelled by the teacher's mean logits over turns and mirrors.
+def self_label(example: Example, teacher: UNet, disc: Disc | None) -> Example:
+    """An example labelled by the teacher's mean over several views, and cleaned on the graph.
 
-    The mean is better than any one view. Vessels whose class stays in doubt count as uncertain.
+    A vessel keeps its class where the teacher or the graph is clear about it and the other does
+    not clearly object. Specks have no weight. `disc` is in the example's pixels.
     """
-    teacher.to(device).eval()
-    stored = torch.from_numpy(planes).to(device)[None] / 255
-    small = F.interpolate(stored[:, : FIELD.stop], scale_factor=1 / OVERSAMPLING, mode="bilinear")
-    pictures, field = small[:, PICTURE], (small[:, FIELD] > 0.5).float()
-    mirrored = teacher.logits(pictures.flip(3), field.flip(3)).flip(3)
-    logits = (teacher.logits(pictures, field) + mirrored) / 2
-    logits = F.interpolate(logits, stored.shape[2:], mode="bilinear")
-    stored[:, TARGETS] = (_SHARPENING * logits).sigmoid()
-    artery, vein, vessels = logits.chunk(3, 1)
-    is_crossing = torch.minimum(artery, vein) > 0.5
-    is_clear = (vessels < -1.5) | is_crossing | ((artery - vein).abs() > _LEAST_CLASS_LOGIT)
-    stored[:, WEIGHTS] = stored[:, FIELD] * torch.cat([is_clear, is_clear, vessels.isfinite()], 1)
-    return (stored[0] * 255).round().byte().cpu().numpy()
+    field = example.weights[..., 3] > 127
+    artery, vein, vessels = _mean_logits(example.picture, field, teacher)
+    maps = VesselMaps(*(expit(logits) * field for logits in (artery, vein, vessels)))
+    corrected = correct_maps(maps, Scene(maps.shape, field=Field.from_mask(field), disc=disc))
+    own = artery - vein
+    on_graph = np.log((corrected.artery + 1e-4) / (corrected.vein + 1e-4))
+    for_artery = np.maximum(own, on_graph) > _CLEAR_LOG_ODDS
+    for_vein = np.minimum(own, on_graph) < -_CLEAR_LOG_ODDS
+    is_crossing = np.minimum(artery, vein) > -1
+    is_decided = (for_artery != for_vein) & ~is_crossing
+
+    found = expit(_SHARPENING * vessels) * field
+    targets = [
+        np.where(is_decided, found * is_class, expit(_SHARPENING * logits))
+        for is_class, logits in ((for_artery, artery), (for_vein, vein))
+    ]
+    has_weight = field & ~_specks(found > 0.3)
+    has_class = has_weight & (is_decided | (vessels < -1.5) | (np.minimum(artery, vein) > 0))
+    return Example(
+        example.picture,
+        _as_bytes([*targets, found, thin(found > 0.5)]),
+        _as_bytes([has_class, has_class, has_weight, field]),
+    )
+
+
+def _mean_logits(picture: Array, field: Bools, teacher: UNet) -> list[Array]:
+    device, total = next(teacher.parameters()).device, np.zeros((*field.shape, 3), np.float32)
+    for zoom, quarters, mirrored in VIEWS:
+        size = [round(side * zoom / OVERSAMPLING) for side in field.shape[::-1]]
+        columns = slice(None, None, -1 if mirrored else 1)
+        seen, inside = (
+            np.rot90(cv2.resize(plane, size, interpolation=cv2.INTER_AREA)[:, columns], quarters)
+            for plane in (picture, field.view(np.uint8))
+        )
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+            logits = outputs(teacher, seen.copy(), inside.copy().view(bool))
+        upright = np.rot90(logits.permute(1, 2, 0).numpy(), -quarters)[:, columns]
+        total += cv2.resize(upright.copy(), field.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    return list(cv2.split(total / len(VIEWS)))
+
+
+def _specks(vessels: Bools) -> Bools:
+    _, pieces, sizes, _ = cv2.connectedComponentsWithStats(vessels.view(np.uint8))
+    small = (sizes[:, cv2.CC_STAT_AREA] < _SPECK_PX)[pieces.astype(np.intp)]
+    return cv2.dilate(small.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+
+
+def _as_bytes(planes: list[Array]) -> Array:
+    return cv2.merge([cv2.convertScaleAbs(plane.astype(np.float32), alpha=255) for plane in planes])
