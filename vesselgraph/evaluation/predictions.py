@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -42,25 +42,24 @@ def read_prediction(
     logits: bool = False,
 ) -> Prediction:
     """Read a label image or an array, and enlarge it to `shape` if it is a smaller copy of that."""
-    source: Path | Array = path
-    notes = []
+    values, notes = None, []
     if path.suffix.lower() in ARRAY_SUFFIXES:
-        source, are_named = _read_array(path)
+        values, are_named = _read_array(path)
         scheme = "channels" if are_named and scheme == "auto" else scheme
-        if source.dtype.kind == "f" and (source.min() < 0 or source.max() > 1) and logits:
-            scheme = _scheme_of_logits(source, path) if scheme == "auto" else scheme
-            source = softmax(source, axis=-1) if scheme == "softmax" else expit(source)
+        if logits and values.dtype.kind == "f" and (values.min() < 0 or values.max() > 1):
+            scheme = _scheme_of_logits(values, path) if scheme == "auto" else scheme
+            values = softmax(values, axis=-1) if scheme == "softmax" else expit(values)
             notes.append("logits")
-        elif source.min() < 0:
+        elif values.min() < 0:
             raise VesselGraphError(f"{path} has negative values: for logits, give --logits")
-        scheme = _scheme_of_array(source) if scheme == "auto" else scheme
+        scheme = _scheme_of_array(values) if scheme == "auto" else scheme
     if scheme == "softmax":
-        chances = _checked_softmax(decode(path).pixels if source is path else source, path)
+        chances = _checked_softmax(decode(path).pixels if values is None else values, path)
         found = chances.shape[:2]
         maps, masks = _from_softmax(_enlarged(chances, shape))
         notes.append("softmax")
     else:
-        maps = _read_maps(source, scheme, path)
+        maps = _read_maps(values, scheme, path)
         found = maps.shape
         maps = VesselMaps(*(_enlarged(plane, shape) for plane in vars(maps).values()))
         masks = binarise(maps)
@@ -132,8 +131,7 @@ def _sums_to(values: Array, whole: float) -> bool:
     return bool(is_one.mean() > 0.5 and (is_one | (sums == 0)).all())
 
 
-def _checked_softmax(values: Path | Array, path: Path) -> Array:
-    values = np.asarray(values)
+def _checked_softmax(values: Array, path: Path) -> Array:
     whole = np.iinfo(values.dtype).max if values.dtype.kind == "u" and values.max() > 1 else 1
     if values.ndim != 3 or not _sums_to(values, whole):
         raise VesselGraphError(f"{path} is no softmax: it needs channels that sum to one")
@@ -155,13 +153,13 @@ def _from_softmax(chances: Array) -> tuple[VesselMaps, VesselMaps]:
     return VesselMaps(artery, vein, vessels), read_maps(likeliest, scheme="index")
 
 
-def _read_maps(source: Path | Array, scheme: Scheme, path: Path) -> VesselMaps:
-    if isinstance(source, Path):
-        return read_maps(source, scheme=scheme)
-    if scheme == "channels" and source.shape[2:] == (2,):
-        source = np.dstack((source, source.max(axis=2)))
+def _read_maps(values: Array | None, scheme: Scheme, path: Path) -> VesselMaps:
+    if values is None:
+        return read_maps(path, scheme=scheme)
+    if scheme == "channels" and values.shape[2:] == (2,):
+        values = np.dstack((values, values.max(axis=2)))
     try:
-        return read_maps(source, scheme=scheme)
+        return read_maps(values, scheme=scheme)
     except VesselGraphError as error:
         raise type(error)(f"{path}: {error}") from None
 
@@ -180,4 +178,4 @@ def _enlarged(values: Array, shape: tuple[int, int] | None) -> Array:
     if values.dtype == bool:
         exact = cv2.INTER_NEAREST_EXACT
         return cv2.resize(values.view(np.uint8), shape[::-1], interpolation=exact) > 0
-    return cast(Array, cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR).clip(0, 1))
+    return cv2.resize(values, shape[::-1], interpolation=cv2.INTER_LINEAR).clip(0, 1)
