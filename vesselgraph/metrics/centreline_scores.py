@@ -57,33 +57,37 @@ def centreline_accuracy(
     if graph is None:
         raise VesselGraphError("centreline accuracy needs a predicted graph: see `from_masks`")
     true_coords, true_widths = theirs.centreline_with_widths()
-    reach = true_widths.max(initial=1) + 2
-    partners = nearest(true_coords, graph.point_coords, reach, graph.shape)[1]
-    on_artery = values_at(theirs.masks.artery, graph.point_coords)
-    judged = on_artery ^ values_at(theirs.masks.vein, graph.point_coords)
+    pixels = ours.centreline_pixels()
+    on_artery = theirs.masks.artery.take(pixels)
+    judged = on_artery ^ theirs.masks.vein.take(pixels)
+    if theirs.graph is not None:
+        judged[graph.end_points] = False  # a node lies on several segments at once
+    points = np.flatnonzero(judged)
+    coords = graph.point_coords.take(points, axis=0)
+    partners = nearest(true_coords, coords, true_widths.max(initial=1) + 2, graph.shape)[1]
+    on_artery = on_artery[points]
     truth = np.where(on_artery, ARTERY, VEIN)
+    is_right = ours.point_labels[points] == truth
+    is_plain = np.ones(len(points), bool)
     if theirs.graph is not None:
         # Masks do not show a thin or unlabelled vessel where it passes over another.
-        labels = theirs.graph.segment_labels[theirs.graph.point_segments]
-        judged &= np.append(labels, -1)[partners] == truth
-        judged[graph.end_points] = False  # a node lies on several segments at once
-    is_right = (graph.segment_labels[graph.point_segments] == truth)[judged]
-    coords, on_artery = graph.point_coords[judged], on_artery[judged]
+        is_plain = np.append(theirs.point_labels, -1)[partners] == truth
 
     def accuracy(chosen: Bools, where: str) -> Score:
         needs = f"predicted centreline on a reference {where}"
+        chosen = chosen & is_plain
         return ratio(np.count_nonzero(is_right & chosen), np.count_nonzero(chosen), needs)
 
-    classed = values_at(theirs.masks.artery | theirs.masks.vein, true_coords)
-    gaps, _ = nearest(graph.point_coords, true_coords[classed], reach, graph.shape)
-    covered = gaps <= true_widths[classed] / 2 + 1
+    classed = (theirs.masks.artery | theirs.masks.vein).take(theirs.centreline_pixels())
+    wanted, reaches = true_coords.compress(classed, axis=0), true_widths[classed] / 2 + 1
+    covered = nearest(graph.point_coords, wanted, reaches, graph.shape)[1] >= 0
     scores = Scores(
         centreline_accuracy=accuracy(np.ones_like(is_right), "artery or vein"),
         centreline_sensitivity=accuracy(on_artery, "artery"),
         centreline_specificity=accuracy(~on_artery, "vein"),
         centreline_coverage=ratio(covered.sum(), len(covered), "a reference artery or vein"),
     )
-    widths = np.append(true_widths, np.nan)[partners[judged]]
+    widths = np.append(true_widths, np.nan)[partners]
     widths /= image_scale(theirs.shape)
     for band, (low, high) in WIDTH_BANDS.items():
         chosen = (widths >= low) & (widths < high)
@@ -116,13 +120,13 @@ def cldice(predicted: Scorable, reference: Scorable) -> Scores:
     scores = Scores()
     for suffix, label in CLASSES.items():
         our_mask, their_mask = layer(ours.masks, label), layer(theirs.masks, label)
-        said, truth = ours.centreline(label), theirs.centreline(label)
+        said, truth = ours.centreline_pixels(label), theirs.centreline_pixels(label)
         # A smooth centreline can leave a thin mask of its own, which a skeleton never does.
-        counted = values_at(our_mask, said)
+        counted = our_mask.take(said)
         if label is not None:
-            counted &= ~values_at(theirs.uncertain, said)
-        inside = values_at(their_mask, said)[counted]
-        found = values_at(our_mask, truth)[values_at(their_mask, truth)]
+            counted &= ~theirs.uncertain.take(said)
+        inside = their_mask.take(said)[counted]
+        found = our_mask.take(truth)[their_mask.take(truth)]
         shares = (ratio(h.sum(), len(h), "a centreline of the class") for h in (inside, found))
         scores[f"cldice{suffix}"] = harmonic_mean(*shares)
     return scores

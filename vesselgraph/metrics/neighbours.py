@@ -30,11 +30,11 @@ def close_pairs(first: Floats, second: Floats, reach: float, shape: tuple[int, i
 
 
 def nearest(
-    points: Floats, queries: Floats, reach: float, shape: tuple[int, int]
+    points: Floats, queries: Floats, reach: float | Floats, shape: tuple[int, int]
 ) -> tuple[Floats, Ints]:
-    """The distance and index of the point nearest to each query; inf and -1 beyond `reach`."""
+    """The distance and index of the point nearest to each query; inf and -1 beyond its `reach`."""
     points, queries = _plain(points), _plain(queries)
-    return _nearest(Grid.of(points, shape), points, queries, float(reach))
+    return _nearest(Grid.of(points, shape), points, queries, np.full(len(queries), reach, float))
 
 
 def match_one_to_one(first: Ints, second: Ints, count: int) -> Ints:
@@ -65,15 +65,15 @@ def _close_pairs(
 
 
 @kernel
-def _nearest(grid: Grid, points: Floats, queries: Floats, reach: float) -> tuple[Floats, Ints]:
+def _nearest(grid: Grid, points: Floats, queries: Floats, reaches: Floats) -> tuple[Floats, Ints]:
     distances, found = np.full(len(queries), np.inf), np.full(len(queries), -1)
-    for query in range(len(queries)):
+    for query, reach in enumerate(reaches):
         row, col, best = queries[query, 0], queries[query, 1], -1
         for look in (min(_FIRST_LOOK_PX, reach), reach):
             least = look * look
             for point in points_near(grid, row, col, look):
                 square = (points[point, 0] - row) ** 2 + (points[point, 1] - col) ** 2
-                if square < least or (square == least and point < best):
+                if square < least or (square == least and not 0 <= best < point):
                     least, best = square, point
             if best >= 0:
                 found[query], distances[query] = best, least**0.5

@@ -17,6 +17,9 @@ class Places(NamedTuple):
     segments: Ints
     along: Floats
 
+    def at(self, chosen: Ints) -> "Places":
+        return Places(self.segments[chosen], self.along[chosen])
+
 
 class Roads(NamedTuple):
     """What kernels walk on. The ends at joint `j` have the places `starts[j]:starts[j + 1]`."""
@@ -76,14 +79,15 @@ class FlowNetwork:
         It is infinite where there is none up to `limit`. Pairs in order of `first` are quickest.
         """
         pairs = np.ascontiguousarray(first), np.ascontiguousarray(second)
-        return _route_lengths(self._roads(label), *places, *pairs, float(limit))
+        return _route_lengths(self.roads(label), *places, *pairs, float(limit))
 
     def within(self, places: Places, label: int | None, radius: float) -> tuple[Ints, Ints]:
         """The samples within a walk of each place: `samples[starts[i]:starts[i + 1]]`."""
-        roads, along = self._roads(label), self.samples.along
+        roads, along = self.roads(label), self.samples.along
         return _samples_within(roads, *places, self.offsets, along, float(radius))
 
-    def _roads(self, label: int | None) -> Roads:
+    def roads(self, label: int | None) -> Roads:
+        """The segments of one class, for kernels."""
         lengths = np.array(self.graph.segment_lengths)
         if label is not None:
             lengths[self.graph.segment_labels != label] = np.inf
@@ -112,12 +116,8 @@ def _route_lengths(
             continue
         if first[pair] != source:
             source = first[pair]
-            _flood(roads, home, along[source], limit, reach, reached)
-        offset = along[second[pair]]
-        from_target = reach[joints[target_end(goal)]] + lengths[goal] - offset
-        best = min(reach[joints[source_end(goal)]] + offset, from_target)
-        if goal == home:
-            best = min(best, abs(offset - along[source]))
+            flood(roads, home, along[source], limit, reach, reached)
+        best = length_to(joints, lengths, reach, home, along[source], goal, along[second[pair]])
         if best <= limit:
             result[pair] = best
     return result
@@ -133,33 +133,38 @@ def _samples_within(
     samples.clear()
     for walk, home in enumerate(homes):
         if home >= 0:
-            _flood(roads, home, home_along[walk], radius, reach, reached)
+            flood(roads, home, home_along[walk], radius, reach, reached)
             for joint in reached:
                 for place in range(starts[joint], starts[joint + 1]):
                     segment = segments[place]
                     if last_walk[segment] == walk or np.isinf(lengths[segment]):
                         continue
                     last_walk[segment] = walk
-                    behind = reach[joints[source_end(segment)]]
-                    ahead = reach[joints[target_end(segment)]] + lengths[segment]
                     for sample in range(offsets[segment], offsets[segment + 1]):
-                        best = min(behind + along[sample], ahead - along[sample])
-                        if segment == home:
-                            best = min(best, abs(along[sample] - home_along[walk]))
-                        if best <= radius:
+                        start, stop = home_along[walk], along[sample]
+                        if length_to(joints, lengths, reach, home, start, segment, stop) <= radius:
                             samples.append(sample)
         edges[walk + 1] = len(samples)
     return edges, np.array(samples)
 
 
 @kernel
-def _flood(
+def length_to(
+    joints: Ints, lengths: Floats, reach: Floats, home: int, start: float, goal: int, stop: float
+) -> float:
+    """After a flood from `start` along segment `home`, the way to `stop` along segment `goal`."""
+    by_source = reach[joints[source_end(goal)]] + stop
+    best: float = min(by_source, reach[joints[target_end(goal)]] + lengths[goal] - stop)
+    return min(best, abs(stop - start)) if goal == home else best
+
+
+@kernel
+def flood(
     roads: Roads, home: int, along: float, limit: float, reach: Floats, reached: list[int]
 ) -> None:
-    """Put each joint's distance from a place into `reach`, in place of the last flood's."""
+    """Put each joint's distance from a place into `reach`, and those passed into `reached`."""
     joints, lengths, starts, segments, beyond = roads
-    for joint in reached:
-        reach[joint] = np.inf
+    reach[:] = np.inf
     behind, ahead = joints[source_end(home)], joints[target_end(home)]
     reach[behind] = along
     reach[ahead] = min(reach[ahead], abs(lengths[home] - along))
@@ -169,7 +174,8 @@ def _flood(
     for joint in reached:
         here = reach[joint]
         for place in range(starts[joint], starts[joint + 1]):
-            further = here + lengths[segments[place]]
-            if further < reach[beyond[place]] and further <= limit:
-                reach[beyond[place]] = further
-                reached.append(beyond[place])
+            other, further = beyond[place], here + lengths[segments[place]]
+            if further < reach[other] and further <= limit:
+                reach[other] = further
+                if starts[other + 1] - starts[other] > 1:  # nothing lies beyond a tip
+                    reached.append(other)

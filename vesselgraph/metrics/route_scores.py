@@ -1,14 +1,16 @@
 """Scores that compare paths along the vessels: COR/INF, APLS and TOPO."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from vesselgraph.arrays import Bools, Floats, Ints
+from vesselgraph.arrays import Bools, Ints
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.kernel import kernel
 from vesselgraph.metrics.matching import Matching, Projection
 from vesselgraph.metrics.neighbours import largest_matching
-from vesselgraph.metrics.route_network import Places
-from vesselgraph.metrics.score import Score, Scores, harmonic_mean, ratio
+from vesselgraph.metrics.route_network import Places, Roads, flood, length_to
+from vesselgraph.metrics.score import Scores, harmonic_mean, ratio
 from vesselgraph.metrics.segmentation import CLASSES
 
 CONTROL_POINTS = 300  # with another seed, this many move APLS by about 0.01
@@ -17,6 +19,15 @@ TOPO_SEEDS = 64  # half as many for each class
 TOPO_RADIUS = 20  # tolerances
 
 _NEEDS = "a vessel of the class"
+
+
+class Paths(NamedTuple):
+    """Counts of the paths between control points. Each adds up to 1 to `similarity`."""
+
+    total: int
+    kept: int
+    lost: int
+    similarity: float
 
 
 def path_scores(
@@ -85,13 +96,12 @@ def topo(
 def score_paths(matching: Matching, seed: int) -> Scores:
     scores = Scores()
     for suffix, label in CLASSES.items():
-        found = _length_ratios(matching.found[label], matching.tolerance, seed)
-        confirmed = _length_ratios(matching.confirmed[label], matching.tolerance, seed)
-        scores[f"cor{suffix}"] = ratio(
-            np.count_nonzero(abs(found - 1) <= KEPT_WITHIN), len(found), _NEEDS
-        )
-        scores[f"inf{suffix}"] = ratio(np.count_nonzero(np.isinf(found)), len(found), _NEEDS)
-        scores[f"apls{suffix}"] = harmonic_mean(_similarity(found), _similarity(confirmed))
+        found = _follow_paths(matching.found[label], matching.tolerance, seed)
+        confirmed = _follow_paths(matching.confirmed[label], matching.tolerance, seed)
+        scores[f"cor{suffix}"] = ratio(found.kept, found.total, _NEEDS)
+        scores[f"inf{suffix}"] = ratio(found.lost, found.total, _NEEDS)
+        similarities = (ratio(side.similarity, side.total, _NEEDS) for side in (found, confirmed))
+        scores[f"apls{suffix}"] = harmonic_mean(*similarities)
     return scores
 
 
@@ -103,12 +113,8 @@ def score_topo(matching: Matching, seed: int) -> Scores:
     for suffix, label in CLASSES.items():
         found, confirmed = matching.found[label], matching.confirmed[label]
         seeds = spread(found.counted, TOPO_SEEDS if label is None else TOPO_SEEDS // 2, seed)
-        on_theirs, on_ours = (
-            Places(places.segments[seeds], places.along[seeds])
-            for places in (matching.reference.samples, found.places)
-        )
-        holes = matching.reference.within(on_theirs, label, radius)
-        marbles = matching.predicted.within(on_ours, label, radius)
+        holes = matching.reference.within(matching.reference.samples.at(seeds), label, radius)
+        marbles = matching.predicted.within(found.places.at(seeds), label, radius)
         options = _options(*marbles, *holes, starts, theirs, confirmed.counted, len(found.counted))
         hits = np.count_nonzero(largest_matching(*options) >= 0)
         n_marbles, n_holes = np.count_nonzero(confirmed.counted[marbles[1]]), len(holes[1])
@@ -127,31 +133,45 @@ def spread(chosen: Bools, count: int, seed: int) -> Ints:
     return samples[np.random.default_rng(seed).integers(edges[:-1], edges[1:])]
 
 
-def _length_ratios(projection: Projection, shortest: float, seed: int) -> Floats:
-    """The target's length over the source's, for each path between two control points."""
+def _follow_paths(projection: Projection, shortest: float, seed: int) -> Paths:
+    """Compare the source's path between every two control points with the target's."""
     source, target, label = projection.source, projection.target, projection.label
     controls = spread(projection.counted, CONTROL_POINTS, seed)
-    first, second = _pairs_on_one_tree(controls, source.trees(label)[controls])
-    lengths = source.lengths(source.samples, first, second, label)
-    # Over a shorter path, the error of matching would swamp that of the path.
-    long = lengths > shortest
-    ratios: Floats = target.lengths(projection.places, first, second, label)[long] / lengths[long]
-    return ratios
-
-
-def _similarity(ratios: Floats) -> Score:
-    return ratio(len(ratios) - np.minimum(abs(ratios - 1), 1).sum(), len(ratios), _NEEDS)
+    controls = controls[np.argsort(source.trees(label)[controls], kind="stable")]
+    here, there = source.samples.at(controls), projection.places.at(controls)
+    roads, trees = (source.roads(label), target.roads(label)), source.trees(label)[controls]
+    return Paths(*_count_paths(*roads, here, there, trees, shortest))
 
 
 @kernel
-def _pairs_on_one_tree(controls: Ints, trees: Ints) -> tuple[Ints, Ints]:
-    pairs, count = np.empty((2, len(controls) ** 2 // 2), np.int64), 0
-    for one in range(len(controls)):
-        for other in range(one + 1, len(controls)):
-            if trees[one] == trees[other]:
-                pairs[0, count], pairs[1, count] = controls[one], controls[other]
-                count += 1
-    return pairs[0, :count], pairs[1, :count]
+def _count_paths(
+    source: Roads, target: Roads, here: Places, there: Places, trees: Ints, shortest: float
+) -> tuple[int, int, int, float]:
+    total, kept, lost, similarity = 0, 0, 0, 0.0
+    (segments, along), (matches, beside) = here, there
+    (joints, lengths), (matched_joints, matched_lengths) = source[:2], target[:2]
+    reach, matched_reach, queue = np.empty(len(source.starts)), np.empty(len(target.starts)), [0]
+    for one in range(len(trees) - 1):
+        if trees[one + 1] != trees[one]:
+            continue
+        flood(source, segments[one], along[one], np.inf, reach, queue)
+        if matches[one] >= 0:
+            flood(target, matches[one], beside[one], np.inf, matched_reach, queue)
+        for other in range(one + 1, np.searchsorted(trees, trees[one], side="right")):
+            ends = segments[one], along[one], segments[other], along[other]
+            length, error = length_to(joints, lengths, reach, *ends), np.inf
+            if length <= shortest:  # the error of matching would swamp that of the path
+                continue
+            if matches[one] >= 0 and matches[other] >= 0:
+                ends = matches[one], beside[one], matches[other], beside[other]
+                matched = length_to(matched_joints, matched_lengths, matched_reach, *ends)
+                error = abs(matched / length - 1)
+            total, similarity = total + 1, similarity + 1 - min(error, 1)
+            if error <= KEPT_WITHIN:
+                kept += 1
+            elif np.isinf(error):
+                lost += 1
+    return total, kept, lost, similarity
 
 
 @kernel

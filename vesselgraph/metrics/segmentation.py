@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.drawing import values_at
@@ -73,6 +73,31 @@ class Segmentation:
         uncertain: Bools = self.masks.vessels & ~classed
         return uncertain
 
+    def centreline_pixels(self, label: int | None = None) -> Ints:
+        """The flat index of the pixel under each point of `centreline`.
+
+        Parameters
+        ----------
+        label : int, optional
+            As in `centreline`.
+        """
+        if self.graph is None:
+            return _flat_pixels(self.centreline(label), self.shape)
+        if label is None:
+            return self._graph_pixels
+        pixels: Ints = self._graph_pixels[self.point_labels == label]
+        return pixels
+
+    @cached_property
+    def point_labels(self) -> Ints:
+        """The label of each point of the graph."""
+        assert self.graph is not None
+        return np.repeat(self.graph.segment_labels, np.diff(self.graph.offsets))
+
+    @cached_property
+    def _graph_pixels(self) -> Ints:
+        return _flat_pixels(self.centreline(), self.shape)
+
     def centreline(self, label: int | None = None) -> Floats:
         """The `(row, col)` points of one class: the graph's, or else the mask's skeleton.
 
@@ -87,8 +112,7 @@ class Segmentation:
             return np.argwhere(skeletonize(layer(self.masks, label))).astype(np.float64)
         if label is None:
             return self.graph.point_coords
-        chosen = (self.graph.segment_labels == label)[self.graph.point_segments]
-        return np.compress(chosen, self.graph.point_coords, axis=0)
+        return np.compress(self.point_labels == label, self.graph.point_coords, axis=0)
 
     def centreline_with_widths(self) -> tuple[Floats, Floats]:
         """The points of all vessels, and the width in pixels at each."""
@@ -135,6 +159,11 @@ def split_name(name: str) -> tuple[str, int | None]:
 
 def layer(maps: VesselMaps, label: int | None) -> Array:
     return maps.vessels if label is None else maps.artery if label == ARTERY else maps.vein
+
+
+def _flat_pixels(coords: Floats, shape: tuple[int, int]) -> Ints:
+    rows, cols = np.rint(coords).astype(np.int64).T
+    return np.ravel_multi_index((rows, cols), shape, mode="clip")
 
 
 def _as_segmentation(side: Scorable) -> Segmentation:
