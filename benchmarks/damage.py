@@ -5,13 +5,14 @@ python -m benchmarks.damage DATA
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 
 import vesselgraph as vg
-from benchmarks.datasets import cases
+from benchmarks.datasets import Case, cases
 from benchmarks.markdown import number, print_table
 from vesselgraph.arrays import Ints
 from vesselgraph.graph.codes import ARTERY, BIFURCATION, CROSSING, ENDPOINT, UNKNOWN, VEIN
@@ -29,8 +30,8 @@ from vesselgraph.metrics.neighbours import close_pairs
 SCORES = (
     "dice", "av_accuracy_detected", "centreline_accuracy", "cldice", "betti0_error", "betti1_error",
     "betti0_error_vein", "cor", "inf", "apls", "apls_vein", "topo", "junction_f1",
-    "junction_f1_crossing", "continuation_accuracy", "tree_splits", "tree_merges", "label_changes",
-    "crae_px_error",
+    "junction_f1_crossing", "continuation_accuracy", "tree_splits", "tree_splits_vein",
+    "tree_merges", "label_changes", "crae_px_error",
 )  # fmt: skip
 
 
@@ -105,6 +106,12 @@ def shift(graph: VesselGraph) -> VesselGraph:
     )
 
 
+def veins_cut(case: Case) -> VesselGraph:
+    """Give every crossing to the artery, as a softmax might. This is made in the masks."""
+    labels = case.labels()
+    return case.graph(replace(labels, vein=labels.vein & ~labels.artery))
+
+
 DAMAGES: dict[str, Callable[[VesselGraph], VesselGraph]] = {
     "A cut": cut,
     "A false bridge": bridge,
@@ -127,11 +134,13 @@ def _split(graph: VesselGraph, points: Ints, kind: int) -> tuple[VesselGraph, In
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    graphs = [case.graph() for case in cases(parser.parse_args().data, "rite/train")]
+    chosen = cases(parser.parse_args().data, "rite/train")
+    graphs = [case.graph() for case in chosen]
     intact, *damaged = (
         pool(vg.compare(damage(graph), graph) for graph in graphs)
         for damage in (lambda graph: graph, *DAMAGES.values())
     )
+    damaged.append(pool(map(vg.compare, map(veins_cut, chosen), graphs)))
 
     def row(name: str) -> list[str]:
         unharmed = number(intact[name])
@@ -139,7 +148,9 @@ def main() -> None:
         return [f"`{name}`", f"{intact[name]:.3g}", *("" if c == unharmed else c for c in cells)]
 
     title = f"One fault in each of {len(graphs)} graphs, pooled; empty where nothing changes"
-    print_table(title, ["Score", "Intact", *DAMAGES], map(row, SCORES))
+    print_table(
+        title, ["Score", "Intact", *DAMAGES, "Veins cut at every crossing"], map(row, SCORES)
+    )
 
 
 if __name__ == "__main__":

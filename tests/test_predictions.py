@@ -133,6 +133,15 @@ def test_outputs_are_read_with_their_channels_first_or_last(tmp_path, kind, axis
             read_prediction(path, SHAPE)
 
 
+def test_pictures_saved_as_floats_are_not_taken_for_three_maps(tmp_path):
+    artery, vein = tangle(0)
+    vein &= ~artery
+    colours = save(tmp_path / "colours.npy", 0.95 * np.dstack((artery, 0 * vein, vein)))
+    assert (read_prediction(colours).masks.vein == vein).all()
+    grey = save(tmp_path / "grey.npy", np.dstack([0.1 + 0.8 * vein] * 3))
+    assert not read_prediction(grey).masks.artery.any()
+
+
 def test_a_smaller_prediction_is_resampled_and_says_so(tmp_path):
     small = np.logical_or(*tangle(0))
     truth = save(tmp_path / "truth.npy", small.repeat(3, 0).repeat(3, 1))

@@ -188,7 +188,8 @@ class Leaderboard:
         write_csv(self.differences(scores), folder / "differences.csv")
         for file, part in (IMAGES_FILE, "images"), (SUMMARY_FILE, "summary"):
             tables = {model: getattr(result, part) for model, result in self.models.items()}
-            write_csv(pd.concat(tables, names=["model"]).reset_index("model"), folder / file)
+            joined = pd.concat(tables, names=["model"]).copy()  # which packs its many columns
+            write_csv(joined.reset_index("model"), folder / file)
 
     def _names(self, scores: ScoreNames) -> Sequence[str]:
         names = chosen_scores(scores, self.models.values())

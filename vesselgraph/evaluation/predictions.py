@@ -50,7 +50,7 @@ def read_prediction(
             scheme = _scheme_of_logits(values, path) if scheme == "auto" else scheme
             values = softmax(values, axis=-1) if scheme == "softmax" else expit(values)
             notes.append("logits")
-        elif values.min() < 0:
+        elif values.min() < -1 and np.median(abs(values)) > 0.1:  # no overshoot of a resized map
             raise VesselGraphError(f"{path} has negative values: for logits, give --logits")
         scheme = _scheme_of_array(values) if scheme == "auto" else scheme
     if scheme == "softmax":
@@ -120,8 +120,14 @@ def _scheme_of_array(values: Array) -> PredictedScheme:
         return "auto"
     if _sums_to(values, 1):
         return "softmax"
+    if values.shape[2] != 3:
+        return "channels" if values.shape[2] == 2 else "auto"
+    # A network's third map holds the other two, whereas a picture's red lies apart from its blue.
+    classed, vessels = values[..., :2].max(axis=2) > 0.5, values[..., 2] > 0.5
+    is_nested = np.count_nonzero(classed & vessels) >= np.count_nonzero(classed & ~vessels)
+    is_grey = (values == values[..., :1]).all()
     are_chances = ((values > 0) & (values < 1)).any()
-    return "channels" if values.shape[2] == 2 or (values.shape[2] == 3 and are_chances) else "auto"
+    return "channels" if are_chances and is_nested and not is_grey else "auto"
 
 
 def _sums_to(values: Array, whole: float) -> bool:

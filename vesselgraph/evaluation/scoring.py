@@ -21,6 +21,7 @@ from vesselgraph.imaging.labels import UnclearLabels, read_mask
 from vesselgraph.methods.masks import from_masks
 from vesselgraph.metrics import Scores, Segmentation, compare
 from vesselgraph.metrics.failure import failure_scores
+from vesselgraph.metrics.matching import has_classes
 from vesselgraph.metrics.segmentation import require_same_shape
 
 EMPTY = "the prediction is empty"
@@ -120,10 +121,10 @@ def _traced(side: VesselGraph | Prediction, disc: Disc | None, fov: Bools | None
     if isinstance(side, VesselGraph):
         return Segmentation(side if side.disc == disc else side.with_disc(disc))
     masks = side.masks
-    has_classes = masks.artery.any() or masks.vein.any()
+    is_classed = masks.artery.any() or masks.vein.any()
     graph = from_masks(
-        artery=masks.artery if has_classes else None,
-        vein=masks.vein if has_classes else None,
+        artery=masks.artery if is_classed else None,
+        vein=masks.vein if is_classed else None,
         vessels=masks.vessels,
         disc=disc,
         fov=fov,
@@ -150,6 +151,9 @@ def _plot(ours: Segmentation, theirs: Segmentation, path: Path, tolerance_px: fl
 
     from vesselgraph.plot.difference import plot_difference
 
+    assert ours.graph and theirs.graph
+    if has_classes(ours.graph) != has_classes(theirs.graph):  # or the tracing would show as faults
+        ours, theirs = ours.classless, theirs.classless
     assert ours.graph and theirs.graph
     figure = Figure(figsize=(10, 10), layout="constrained")
     plot_difference(ours.graph, theirs.graph, ax=figure.subplots(), tolerance_px=tolerance_px)
