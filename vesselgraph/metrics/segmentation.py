@@ -163,7 +163,8 @@ def layer(maps: VesselMaps, label: int | None) -> Array:
 
 def _flat_pixels(coords: Floats, shape: tuple[int, int]) -> Ints:
     rows, cols = np.rint(coords).astype(np.int64).T
-    return np.ravel_multi_index((rows, cols), shape, mode="clip")
+    pixels: Ints = np.ravel_multi_index((rows, cols), shape, mode="clip")
+    return pixels
 
 
 def _as_segmentation(side: Scorable) -> Segmentation:
