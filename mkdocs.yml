@@ -11,7 +11,7 @@ nav:
   - metrics.md
   - cohorts.md
   - The network: [training.md, losses.md, model-card.md]
-  - Reference: [api.md, reference.md, formats.md, benchmarks.md]
+  - Reference: [api.md, reference.md, formats.md, data.md, benchmarks.md]
 validation:
   anchors: warn
   omitted_files: warn

@@ -115,7 +115,7 @@ def peaks(inputs: Inputs, peers: Runner) -> Rows:
 
 
 def scores(inputs: Inputs, _: Runner) -> Rows:
-    for split, target in (RITE, "≤ 50 ms"), (HRF, "≤ 1 s"):
+    for split, target in (RITE, "≤ 25 ms"), (HRF, "≤ 1 s"):
         result = ours("scores", inputs.graph_pairs(split))
         times = (duration(result[name]) for name in ("topology", "compare"))
         paths = beside("", 1, result["paths"], "", result["networkx"], 20)
