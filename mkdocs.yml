@@ -9,7 +9,7 @@ nav:
   - Biomarkers: [biomarkers.md, stability.md]
   - visits.md
   - metrics.md
-  - cohorts.md
+  - Cohorts: [cohorts.md, review.md]
   - The network: [training.md, losses.md, model-card.md]
   - Reference: [api.md, reference.md, formats.md, data.md, benchmarks.md]
 validation:

@@ -114,15 +114,9 @@ def test_only_what_changed_or_failed_is_done_again(study, analysed):
     write_labels(study / "a/eye.bmp")
     analysed.clear()
     second = run(study).set_index("image")
-    assert analysed == ["a/eye~2", "a/eye", "b/eye~2", "broken"]
+    assert analysed == ["a/eye~2", "b/eye~2", "broken"] and Path("out/overlays/a/eye.jpg").exists()
+    assert len(list(Path("out/earlier/replaced/graphs/b").glob("eye~2.*.vgz"))) == 1
     assert second.width_px["study/b/eye.tif"] == second.width_px["study/a/eye.png"]
-
-
-def test_a_file_that_breaks_takes_its_old_results_with_it(study):
-    run(study)
-    (study / "a/eye.png").write_bytes(b"")
-    assert run(study).width_px.count() == 2
-    assert not list(Path("out").glob("*/a/*"))
 
 
 def test_another_cohort_in_the_folder_overwrites_no_graph(study):
@@ -154,11 +148,12 @@ def test_other_weights_under_the_same_name_are_refused(study):
         {"export": "x"},
         {"weights": "x"},
         {"workers": 0},
+        {"regions": "x"},
         {"eye": "left"},
     ],
 )
 def test_a_wrong_option_stops_before_any_work(study, option):
-    with pytest.raises(vg.VesselGraphError, match=next(iter(option))):
+    with pytest.raises(vg.VesselGraphError, match=next(iter(option)).rstrip("s")):
         run(study, **option)
     assert not Path("out").exists()
 
@@ -207,12 +202,12 @@ def test_a_full_disk_stops_the_run_and_it_resumes(study, monkeypatch, writes):
 
 def test_a_second_run_is_locked_out(study):
     run(study)
-    with closing(Ledger(Path("out"), ())), pytest.raises(vg.VesselGraphError, match="another run"):
+    with closing(Ledger(Path("out"))), pytest.raises(vg.VesselGraphError, match="another run"):
         run(study)
 
 
 def test_an_unexpected_error_costs_one_row(study, monkeypatch):
-    monkeypatch.setattr(work, "measure", lambda graph: 1 / 0)
+    monkeypatch.setattr(work, "measured_row", lambda *_: 1 / 0)
     assert run(study).status[1].startswith("unexpected ZeroDivisionError")
 
 
@@ -271,6 +266,38 @@ def test_nothing_to_analyse(study):
     for inputs, cause in ((study, "no images"), ("typo", "no such file")):
         with pytest.raises(vg.VesselGraphError, match=cause):
             run(inputs)
+
+
+def test_the_fovea_the_axial_length_and_regions(analysed):
+    write_labels(Path("av.png"))
+    header = "labels,disc_row,disc_col,disc_radius,um_per_px,fovea_row,fovea_col,axial_length_mm\n"
+    Path("m.csv").write_text(header + "av.png,100,100,20,40,100,20,\n")
+    plain = run("m.csv").iloc[0]
+    assert plain.eye == "right" and plain.disc_to_fovea_px == 80
+    Path("m.csv").write_text(header + "av.png,100,100,20,40,100,20,27\n")
+    long = run("m.csv", regions=["superior"]).iloc[0]
+    assert len(analysed) == 1  # the saved graph serves
+    assert long.crae_um / plain.crae_um == pytest.approx((27 - 1.82) / (24.385 - 1.82))
+    part = vg.measure(vg.load("out/graphs/av.vgz"), region="superior", axial_length_mm=27)
+    np.testing.assert_array_equal([long[f"superior_{name}"] for name in part], list(part.values()))
+
+
+def test_saved_graphs_are_inputs(study):
+    first = run(study / "b")
+    corrected = vg.load("out/graphs/eye.vgz").relabel(0, "unknown")
+    corrected.save("study/fixed.vgz")
+    again = run(["out/graphs", "study/fixed.vgz"], "again", masks=False)
+    measures = [column.name for column in vg.biomarkers.data_dictionary()]
+    pd.testing.assert_frame_equal(again[measures][:2], first[measures])
+    assert again.label_confidence[2] == vg.measure(corrected)["label_confidence"] < 1
+
+    Path("m.csv").write_text(
+        "image,um_per_px,disc_row,disc_col,disc_radius\nout/graphs/eye.vgz,40,100,100,20\nbad.vgz\n"
+    )
+    Path("bad.vgz").write_text("no graph")
+    table = run("m.csv", "stated")
+    assert table.crae_um[0] == pytest.approx(40 * table.crae_px[0])
+    assert "as a vessel graph" in table.status[1]
 
 
 def test_photographs_alone_and_with_corrected_labels(data):

@@ -1,3 +1,6 @@
+import datetime
+
+import openpyxl
 import pytest
 
 from vesselgraph.cohort.inputs import Inputs
@@ -43,6 +46,28 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, text, encoding):
 def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
     (job,) = jobs_of(tmp_path, "image,Pixel size (µm),age\na.png,6.5,≥65\n")
     assert (job.um_per_px, job.columns) == (6.5, {"age": "≥65"})
+
+
+def test_a_workbook_reads_like_its_csv(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the study"])
+    sheet = book.create_sheet("eyes")
+    sheet.append(["Visit 2"])
+    sheet.append([*CLEAN.splitlines()[0].split(","), "visit"])
+    sheet.append([7, "é/a b.png", 6.5, "left", 10.5, 20, 5, "x", datetime.date(2024, 2, 1)])
+    sheet.append([])
+    sheet.append(["010", "b.png", None, "right"])
+    sheet["A3"].number_format = "000"
+    book.save(tmp_path / "m.xlsx")
+    dated = CLEAN.replace("note", "note,visit").replace(",x", ",x,2024-02-01")
+    assert list(Inputs([tmp_path / "m.xlsx"])) == jobs_of(tmp_path, dated)
+
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "two.xlsx")
+    (tmp_path / "bad.xlsx").write_text(CLEAN)
+    for name, cause in (("two.xlsx", "both fit"), ("bad.xlsx", "not a zip")):
+        with pytest.raises(VesselGraphError, match=cause):
+            list(read_manifest(tmp_path / name))
 
 
 def test_one_column_of_windows_paths(tmp_path):

@@ -13,21 +13,36 @@ PARQUET = "biomarkers.parquet"
 DICTIONARY = "dictionary.csv"
 RUN = "run.json"
 REPORT = "report.html"
-FILES = (LEDGER, CSV, PARQUET, DICTIONARY, RUN, REPORT)
+CHANGES = "changes.csv"
+TABLES = (CSV, PARQUET, DICTIONARY, RUN, CHANGES)
+FILES = (LEDGER, *TABLES, REPORT)
 
-GRAPHS, OVERLAYS, LAYERS = FOLDERS = ("graphs", "overlays", "layers")
+GRAPHS = "graphs"
+OVERLAYS = "overlays"
+LAYERS = "layers"
+CORRECTED = "corrected"
+EARLIER = "earlier"  # what a later run would otherwise have overwritten
+REPORT_COLUMNS = "report_columns"  # of a table too large to lie inside the report
+FOLDERS = (GRAPHS, OVERLAYS, LAYERS, CORRECTED, EARLIER, REPORT_COLUMNS)
 Export = Literal["graphml", "swc"]
 EXPORTS = get_args(Export)
 
 
 def outputs(name: str, export: Iterable[str] = EXPORTS) -> dict[str, str]:
-    """The files of one input by their extension, relative to the output folder."""
-    folders = {"vgz": GRAPHS, "jpg": OVERLAYS, "svg": LAYERS} | dict.fromkeys(export, GRAPHS)
-    return {extension: f"{folder}/{name}.{extension}" for extension, folder in folders.items()}
+    """The files of one input by their kind, relative to the output folder."""
+    return {
+        "vgz": f"{GRAPHS}/{name}.vgz",
+        "overlay": f"{OVERLAYS}/{name}.jpg",
+        "photograph": f"{LAYERS}/{name}.jpg",
+        "drawing": f"{LAYERS}/{name}.js",
+        "corrected": f"{CORRECTED}/{name}.vgz",
+        **{extension: f"{GRAPHS}/{name}.{extension}" for extension in export},
+    }
 
 
-def layers_of(graph_file: str) -> str:
-    return outputs(graph_file.removeprefix(f"{GRAPHS}/").removesuffix(".vgz"))["svg"]
+def name_of(graph_file: str) -> str:
+    """The name of an input's files, from its cell in the table's `graph` column."""
+    return graph_file.partition("/")[2].removesuffix(".vgz")
 
 
 def check_unclaimed(out: Path) -> None:

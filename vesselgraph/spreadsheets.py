@@ -1,15 +1,18 @@
-"""CSV files as spreadsheet programs save them, and text that is safe to put into one."""
+"""Tables as spreadsheet programs save them, and text that is safe to put into one."""
 
 import csv
+import datetime
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vesselgraph.errors import VesselGraphError
 
 Header = tuple[str, ...]
+Rows = Iterator[tuple[list[str], str]]  # the cells of each, and where it stands
 
 _ENCODINGS = ["utf-8", "windows-1252"]  # tried in this order, unless a byte order mark says UTF-16
 _DELIMITERS = ",;\t|"
@@ -49,26 +52,65 @@ def read_csv(path: Path, is_header: Callable[[Header], bool], needs: str) -> Ite
             for delimiter in _DELIMITERS:
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
                 if is_header(header := tuple(cell.strip() for cell in cells)):
-                    yield from _rows(lines, delimiter, header, number, path.name)
+                    rows = _csv_rows(lines, delimiter, len(header), number, path.name)
+                    yield from _lines(header, rows)
                     return
         raise VesselGraphError(f"it has no {needs}")
     except (OSError, csv.Error, VesselGraphError) as error:
         raise VesselGraphError(f"cannot read {path}: {error}") from error
 
 
-def _rows(
-    lines: io.StringIO, delimiter: str, header: Header, header_line: int, file: str
-) -> Iterator[Line]:
+def read_workbook(path: Path, is_header: Callable[[Header], bool], needs: str) -> Iterator[Line]:
+    """Like `read_csv`, for the one sheet of an .xlsx file that has such a header."""
+    import openpyxl
+
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            tables = {}
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs state them wrongly
+                rows = _sheet_rows(sheet.iter_rows(), path.name)
+                if header := next(filter(is_header, (tuple(cells) for cells, _ in rows)), None):
+                    tables[sheet.title] = _lines(header, rows)
+            if not tables:
+                raise VesselGraphError(f"it has no {needs}")
+            if len(tables) > 1:
+                raise VesselGraphError(f"the sheets {' and '.join(tables)} both fit; keep one")
+            yield from tables.popitem()[1]
+    except Exception as error:  # openpyxl has no error class of its own for damaged files
+        raise VesselGraphError(f"cannot read {path}: {error}") from error
+
+
+def _sheet_rows(rows: Iterable[Iterable[Any]], file: str) -> Rows:
+    for number, row in enumerate(rows, start=1):
+        yield [_cell_text(cell).strip() for cell in row], f"line {number} of {file}"
+
+
+def _cell_text(cell: Any) -> str:
+    """Dates are in ISO form, and a number that is shown as 007 keeps its zeros."""
+    if isinstance(cell.value, datetime.datetime):
+        return cell.value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else str(cell.value)
+
+
+def _lines(header: Header, rows: Rows) -> Iterator[Line]:
+    for row, place in rows:
+        cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+        if any(cells) and tuple(cells) != header:
+            yield Line(header, cells, place)
+
+
+def _csv_rows(lines: io.StringIO, delimiter: str, width: int, header_line: int, file: str) -> Rows:
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     last_line = 0
     for row in rows:
         place = f"line {header_line + last_line + 1} of {file}"
-        if rows.line_num > last_line + 1 and _swallowed_rows(row, delimiter, len(header)):
+        if rows.line_num > last_line + 1 and _swallowed_rows(row, delimiter, width):
             raise VesselGraphError(f"{place} opens a quotation mark that does not close")
         last_line = rows.line_num
-        cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
-        if any(cells) and tuple(cells) != header:
-            yield Line(header, cells, place)
+        yield row, place
 
 
 def _swallowed_rows(row: list[str], delimiter: str, width: int) -> bool:

@@ -8,6 +8,7 @@ import typer
 from vesselgraph.cli.analyze import analyze
 from vesselgraph.cli.demo import demo
 from vesselgraph.cli.evaluate import evaluate
+from vesselgraph.cli.review import review
 from vesselgraph.cli.train import train
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.version import __version__
@@ -15,7 +16,7 @@ from vesselgraph.version import __version__
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, analyze, evaluate, train):
+for command in (demo, analyze, review, evaluate, train):
     app.command()(command)
 
 

@@ -17,7 +17,7 @@ INTERRUPTED = 130
 
 
 def analyze(
-    inputs: Annotated[list[Path], Argument(help="Images, folders of images, or manifest CSVs.")],
+    inputs: Annotated[list[Path], Argument(help="Images, saved graphs, folders, or manifests.")],
     out: Annotated[Path, Option(help="Folder for the table, graphs, overlays and report.")],
     method: Annotated[Method, Option(help="Ours, or one that follows a paper.")] = "auto",
     variant: Annotated[Variant, Option(help="paper leaves out our departures.")] = "default",
@@ -38,6 +38,10 @@ def analyze(
     export: Annotated[
         list[str] | None, Option(help="Also write each graph as graphml or swc. Repeatable.")
     ] = None,
+    regions: Annotated[
+        list[str] | None,
+        Option("--region", help="Also measure within this: zone_b, superior, ... Repeatable."),
+    ] = None,
     biomarkers: Annotated[
         list[Path] | None, Option(help="A Python file with biomarkers of your own. Repeatable.")
     ] = None,
@@ -52,7 +56,7 @@ def analyze(
     The same command resumes an interrupted run.
     Exits with status 1 if some inputs failed, and 2 if the run could not finish.
     """
-    options: dict[str, Any] = dict(locals(), export=export or ())  # every parameter, by its name
+    options: dict[str, Any] = dict(locals(), export=export or (), regions=regions or ())
     from vesselgraph.cohort.plugins import import_file
     from vesselgraph.cohort.run import run_cohort
     from vesselgraph.review.report import write_report
@@ -71,7 +75,12 @@ def analyze(
             f"{count:,} {kind or 'without extension'}" for kind, count in skipped.items()
         )
         print(f"Passed over, as they are not images: {kinds}.")
+    if absent := run["absent_inputs"]:
+        print(f"{absent:,} inputs can no longer be read, and keep their earlier results.")
+    print_news(out, run)
     print(f"Table:  {out / layout.CSV}\nReport: {out / layout.REPORT}")
+    if run["pairs"]:
+        print(f"{run['pairs_ok']:,} of {run['pairs']:,} pairs compared: {out / layout.CHANGES}")
     if failed := run["inputs"] - run["ok"]:
         print(f"{failed:,} failed:", file=sys.stderr)
         for failure in run["first_failures"]:
@@ -79,3 +88,14 @@ def analyze(
         if failed > len(run["first_failures"]):
             print("  and more: see the status column.", file=sys.stderr)
         raise typer.Exit(SOME_FAILED)
+
+
+def print_news(out: Path, run: dict[str, Any]) -> None:
+    """Say what became of the results of another release."""
+    if run.get("set_aside"):
+        print(f"What an earlier release wrote is kept in {out / run['set_aside']}.")
+    if any(run[name] != value for name, value in run["graphs_made_by"].items()):
+        print(
+            f"All graphs are those that release {run['graphs_made_by']['version']} made with its "
+            "weights, measured by today's definitions. For new graphs, choose another folder."
+        )

@@ -18,7 +18,7 @@ def demo(out: Annotated[Path, Option(help="Folder for the results.")] = Path("de
     analyze([Path(skimage.data.data_dir, "retina.jpg")], out)
     with (out / layout.CSV).open(encoding="utf-8", newline="") as file:
         row = next(csv.DictReader(file))
-    print(f"Overlay: {out / layout.outputs('retina')['jpg']}")
+    print(f"Overlay: {out / layout.outputs('retina')['overlay']}")
     for name in ("avr", "avr_arcades", "tortuosity", "bifurcations", "crossings"):
         if row[name]:
             print(f"{name} = {float(row[name]):.3g}")

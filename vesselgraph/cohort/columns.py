@@ -1,12 +1,15 @@
 """The columns of the table, and how a result fills them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from vesselgraph.biomarkers import Column, Measurements, data_dictionary
+from vesselgraph.biomarkers import Column, custom_biomarkers, data_dictionary, measure
+from vesselgraph.biomarkers.measures import BUILT_IN
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.spreadsheets import printable
 
 Row = dict[str, Any]
 OK = "ok"
@@ -20,6 +23,10 @@ def _column(name: str, definition: str, unit: str = TEXT) -> Column:
 _FIRST = (
     _column("image", "The input, as the command or the manifest named it."),
     _column("status", "ok if the input gave a graph; otherwise why it did not."),
+    _column(
+        "review",
+        "accepted, corrected or excluded by a grader; outdated if the input has changed since.",
+    ),
 )
 _LAST = (
     _column("eye", "left or right: as given, or else as found."),
@@ -31,14 +38,18 @@ _LAST = (
     _column("disc_col", "The optic disc's centre, from the left.", "px"),
     _column("disc_radius", "The optic disc's radius.", "px"),
     _column("method", "What made the graph: a method, or from_masks."),
-    _column("graph", "The saved graph, relative to the output folder."),
+    _column("graph", "The graph that was measured, relative to the output folder."),
+    _column("corrections", "How many edits a grader made to the graph.", "count"),
+    _column("review_reason", "Why a grader excluded the image."),
     _column("reasons", "Why values are missing, as 'column, column: reason | column: reason'."),
 )
 
 
-def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str, str]]:
+def table_columns(
+    passed_through: Iterable[str], regions: Sequence[str]
+) -> tuple[list[Column], dict[str, str]]:
     """All columns in order, and the name that each of a manifest's has among them."""
-    measured = data_dictionary()
+    measured = [*data_dictionary(), *_regional_columns(regions)]
     if clashes := {c.name for c in measured} & {c.name for c in (*_FIRST, *_LAST)}:
         raise VesselGraphError(f"rename your biomarker: {min(clashes)} is a table column")
     taken = {column.name.lower() for column in (*_FIRST, *measured, *_LAST)}
@@ -49,21 +60,45 @@ def table_columns(passed_through: Iterable[str]) -> tuple[list[Column], dict[str
             while names[name].lower() in taken:
                 names[name] = f"input_{names[name]}"
             taken.add(names[name].lower())
-    theirs = [_column(new, f"The manifest's column {old!r}.") for old, new in names.items()]
+    theirs = [
+        Column(new, TEXT, f"The manifest's column {old!r}.", "manifest")
+        for old, new in names.items()
+    ]
     return [*_FIRST, *theirs, *measured, *_LAST], names
 
 
-def measured_row(graph: VesselGraph, measured: Measurements, graph_file: str) -> Row:
+def _regional_columns(regions: Sequence[str]) -> list[Column]:
+    entries = [entry for entry in (*BUILT_IN, *custom_biomarkers()) if entry.regional]
+    return [
+        replace(each, name=f"{region}_{each.name}", definition=f"In {region}: {each.definition}")
+        for region in regions
+        for entry in entries
+        for each, *_ in entry.columns
+    ]
+
+
+def measured_row(
+    graph: VesselGraph,
+    graph_file: str,
+    regions: Sequence[str],
+    axial_length_mm: float | None,
+    corrections: int = 0,
+) -> Row:
     scene, disc = graph.scene, graph.disc
-    reasons = dict(measured.reasons)
+    measured = measure(graph, axial_length_mm=axial_length_mm)
+    values, reasons = dict(measured), dict(measured.reasons)
+    for region in regions:
+        part = measure(graph, region=region, axial_length_mm=axial_length_mm)
+        values |= {f"{region}_{name}": value for name, value in part.items()}
+        reasons |= {f"{region}_{name}": reason for name, reason in part.reasons.items()}
     if disc is None:
         reasons |= dict.fromkeys(("disc_row", "disc_col", "disc_radius"), "there is no disc")
     if scene.um_per_px is None:
         reasons["every um column"] = "no pixel size was given"
     return {
         "status": OK,
-        **{name: value for name, value in measured.items() if not math.isnan(value)},
-        "eye": scene.eye or measured.eye,
+        **{name: value for name, value in values.items() if not math.isnan(value)},
+        "eye": scene.eye,
         "modality": scene.modality,
         "um_per_px": scene.um_per_px,
         "image_height_px": float(graph.shape[0]),
@@ -71,10 +106,20 @@ def measured_row(graph: VesselGraph, measured: Measurements, graph_file: str) ->
         "disc_row": disc and disc.row,
         "disc_col": disc and disc.col,
         "disc_radius": disc and disc.radius,
-        "method": scene.provenance["method"],
+        "method": printable(scene.provenance.get("method", "")),
         "graph": graph_file,
+        "corrections": float(corrections),
         "reasons": _join_reasons(reasons),
     }
+
+
+def without_biomarkers(row: Row, reason: str) -> Row:
+    """What stays of an excluded image: where it is, and how good the picture was."""
+    kept = {column.name for column in (*_FIRST, *_LAST)}
+    kept |= {column.name for column in data_dictionary() if column.group == "quality"}
+    reasons = {name: why for name, why in parse_reasons(row["reasons"]).items() if name in kept}
+    stays = {name: value for name, value in row.items() if name in kept}
+    return stays | {"reasons": _join_reasons({"every biomarker": reason} | reasons)}
 
 
 def _join_reasons(reasons: Mapping[str, str]) -> str:

@@ -9,10 +9,11 @@ from vesselgraph import layout
 from vesselgraph.cohort import manifest
 from vesselgraph.cohort.jobs import Job, file_state
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph import files as graph_files
 from vesselgraph.imaging.images import SUFFIXES, is_dicom
 from vesselgraph.spreadsheets import printable
 
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 
 
 class Inputs:
@@ -29,13 +30,27 @@ class Inputs:
         if not any(map(os.path.lexists, self.paths)):
             raise VesselGraphError(f"no such file or folder: {', '.join(map(str, paths[:3]))}")
         for path in self.paths:
-            if path.suffix.lower() in _WORKBOOKS:
-                raise VesselGraphError(f"{path} is a workbook; save the manifest as CSV")
+            if path.suffix.lower() in _OTHER_WORKBOOKS:
+                raise VesselGraphError(f"save the manifest {path} as .xlsx or CSV")
 
     def __iter__(self) -> Iterator[Job]:
         self.skipped.clear()
         for path in self.paths:
             yield from self._walk(path) if path.is_dir() else self._listed(path)
+
+    def check_present(self) -> None:
+        """Stop where there is nothing to read, as when a drive is not mounted."""
+        first_missing = None
+        for job in self:
+            if job.main_file and file_state(job.main_file):
+                return
+            first_missing = first_missing or job.main_file
+        if first_missing is None:
+            raise VesselGraphError("the inputs hold no images")
+        raise VesselGraphError(
+            f"every input is missing, starting with {printable(first_missing)}; "
+            "is a drive not mounted? Nothing was changed."
+        )
 
     def common_folder(self) -> tuple[str, ...]:
         """The parts of the deepest folder that holds every input. Outputs mirror what is below."""
@@ -61,7 +76,8 @@ class Inputs:
         return iter([self._job(path)])
 
     def _job(self, path: Path, fault: str | None = None) -> Job:
-        return Job(printable(path), {self.role: path.absolute()}, fault=fault)
+        role = "graph" if path.suffix.lower() == graph_files.SUFFIX else self.role
+        return Job(printable(path), {role: path.absolute()}, fault=fault)
 
     def _walk(self, top: Path) -> Iterator[Job]:
         unreadable: list[OSError] = []
@@ -85,7 +101,9 @@ class Inputs:
 
     def _is_input(self, path: Path) -> bool:
         suffix = path.suffix.lower()
-        if suffix in SUFFIXES or (self.role == "labels" and suffix == ".npy"):
+        if suffix in (*SUFFIXES, graph_files.SUFFIX) or (
+            self.role == "labels" and suffix == ".npy"
+        ):
             return True
         try:  # archives name DICOM files with a number or a UID
             return path.name != "DICOMDIR" and path.is_file() and is_dicom(path)

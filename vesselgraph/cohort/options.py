@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from vesselgraph.biomarkers import DEFINITIONS_VERSION
+from vesselgraph.biomarkers import DEFINITIONS_VERSION, REGIONS
 from vesselgraph.choices import require_choice
 from vesselgraph.cohort import plugins
 from vesselgraph.graph.scene import Scene
@@ -23,15 +23,24 @@ class Options:
     """A wrong option is refused here: once, before any work, and not in every row."""
 
     def __init__(
-        self, *, masks: bool, scheme: Scheme, export: str | Iterable[str], **given: Any
+        self,
+        *,
+        masks: bool,
+        scheme: Scheme,
+        export: str | Iterable[str],
+        regions: str | Iterable[str],
+        **given: Any,
     ) -> None:
         self.masks, self.scheme = masks, scheme
-        self.export = (export,) if isinstance(export, str) else tuple(export)
+        self.export = _each_once(export)
+        self.regions = tuple(name for name in _each_once(regions) if name != "field")
         self.packed_biomarkers = plugins.pack()
         self.of_analyze = shared = _SHARED | given
         require_choice("scheme", scheme, SCHEMES)
         for each in self.export:
             require_choice("export", each, EXPORTS)
+        for each in self.regions:
+            require_choice("region", each, REGIONS)
         for name in given:
             require_choice("an option of analyze for a cohort", name, _SHARED)
         check_options(
@@ -51,5 +60,10 @@ class Options:
             "weights": weights and weights_hash(weights),
             "masks": self.masks,
             "scheme": self.scheme,
+            "regions": list(self.regions),
             "bundled_weights": {n: weights_hash(n) for n in BUNDLED if weights_path(n).exists()},
         }
+
+
+def _each_once(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))

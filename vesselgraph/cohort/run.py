@@ -1,9 +1,8 @@
 """A cohort from its inputs to its table."""
 
-import json
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,20 +12,44 @@ from rich.console import Console
 from rich.progress import Progress
 
 from vesselgraph import layout
-from vesselgraph.atomic import atomic_path
-from vesselgraph.biomarkers import Column
 from vesselgraph.cohort import plugins
-from vesselgraph.cohort.columns import Row, table_columns
+from vesselgraph.cohort.changes import write_changes
+from vesselgraph.cohort.columns import table_columns
+from vesselgraph.cohort.decisions import decisions_of
 from vesselgraph.cohort.inputs import Inputs
 from vesselgraph.cohort.jobs import Job
-from vesselgraph.cohort.ledger import Ledger
+from vesselgraph.cohort.ledger import Entry, Ledger, Result, Turn, open_ledger
 from vesselgraph.cohort.options import Options
-from vesselgraph.cohort.work import process
-from vesselgraph.cohort.workers import WorkerDiedError, run_all
-from vesselgraph.cohort.writing import write_tables
+from vesselgraph.cohort.planning import measured_as, plan
+from vesselgraph.cohort.publishing import WriteReport, describe, publish, table_row
+from vesselgraph.cohort.work import Task, in_worker, process
+from vesselgraph.cohort.workers import Call, Key, WorkerDiedError, run_all
 from vesselgraph.errors import VesselGraphError
 
-WriteReport = Callable[[Path, Sequence[Column], Mapping[str, Any]], None]
+_PENDING = (Turn.MEASURE, Turn.ANALYSE, Turn.RETRY)
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The processes that work for a run: here, or on a Dask cluster."""
+
+    options: Options
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: bool = True
+
+    def run(
+        self, calls: Iterable[tuple[Key, Call]], total: int, done: int, what: str
+    ) -> Iterator[tuple[Key, Any]]:
+        """Like `run_all`, with a progress bar that stands at `done` of `total`."""
+        if done == total:
+            return
+        recipe, workers = self.options.recipe(), self.workers or cpu_count()
+        checked = ((key, partial(in_worker, self.options, recipe, call)) for key, call in calls)
+        outcomes = run_all(checked, workers=workers, scheduler=self.scheduler)
+        console = Console(stderr=True, quiet=not self.progress)
+        with closing(outcomes), Progress(console=console, disable=not self.progress) as bar:
+            yield from bar.track(outcomes, total, done, description=f"{total:,} {what}")
 
 
 def run_cohort(
@@ -45,81 +68,56 @@ def run_cohort(
     options = Options(**given)
     if workers is not None and workers < 1:
         raise VesselGraphError(f"workers must be at least 1, not {workers}")
-    table_columns(())  # refuses a biomarker that is named like another column
+    table_columns((), options.regions)  # refuses a biomarker that is named like another column
     recipe = options.recipe() | {"custom_biomarkers": plugins.fingerprints() or None}
     jobs = Inputs(inputs, masks=options.masks)
     layout.check_not_outputs(inputs, out.resolve())
     layout.check_unclaimed(out)
+    jobs.check_present()
     root = jobs.common_folder()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        with closing(Ledger(out, options.export)) as ledger:
-            ledger.plan(recipe, _guarded(jobs, out.resolve()), root)
-            layout.remove_partial_files(out)
-            run = recipe | {"inputs": ledger.count(), "skipped_files": dict(jobs.skipped)}
-            _describe(out, run | {"finished": False})
-            if ledger.count_pending():
-                _work(ledger, options, recipe, workers or cpu_count(), scheduler, progress)
-            run |= {
-                "ok": ledger.count_ok(),
-                "first_failures": ledger.failures(10),
-                "finished": True,
-            }
-            write_report(out, _write_tables(ledger), run)
-            _describe(out, run)
-    except (OSError, sqlite3.DatabaseError) as error:
-        raise VesselGraphError(_explain(error, out)) from error
+    with open_ledger(out) as ledger:
+        news = plan(ledger, recipe, partial(_guarded, jobs, out.resolve()), root, options.export)
+        layout.remove_partial_files(out)
+        run = recipe | {
+            "graphs_made_by": ledger.fact("made_by"),
+            "inputs": ledger.count(),
+            "skipped_files": dict(jobs.skipped),
+            **news,
+        }
+        return finish(ledger, Crew(options, workers, scheduler, progress), run, write_report)
+
+
+def finish(
+    ledger: Ledger, crew: Crew, run: dict[str, Any], write_report: WriteReport
+) -> dict[str, Any]:
+    """Do all that the cohort's inputs still need, and write its files."""
+    ledger.set_fact("published", False)
+    describe(ledger.out, run | {"finished": False})
+    entries = (entry for turn in _PENDING for entry in ledger.entries(turn))
+    calls = ((entry, partial(process, task_of(ledger, entry), crew.options)) for entry in entries)
+    for entry, outcome in crew.run(calls, ledger.count(), ledger.count(Turn.DONE), "inputs"):
+        died = isinstance(outcome, WorkerDiedError)
+        result = Result(failure=str(outcome)) if died else outcome
+        ledger.record(entry, result, measured_as(run, entry.job))
+    names = (name for entry in ledger.entries() for name in entry.job.columns)
+    ledger.set_fact("passed_through", list(dict.fromkeys(names)))
+    run |= write_changes(ledger, run, partial(crew.run, done=0, what="pairs of visits"))
+    rows = ((entry, table_row(ledger, entry)) for entry in ledger.entries())
+    run = publish(ledger, run, write_report, rows)
+    ledger.set_fact("published", True)
     return run
+
+
+def task_of(ledger: Ledger, entry: Entry) -> Task:
+    job, decisions = entry.job, decisions_of(ledger, entry)
+    if entry.turn != Turn.MEASURE:
+        return Task(job, entry.name, decisions, None, job.has_pictures)
+    has_overlay = (ledger.out / layout.outputs(entry.name)["overlay"]).exists()
+    needs_overlay = job.has_pictures and not has_overlay and ledger.has_same_files(entry.id, job)
+    return Task(job, entry.name, decisions, ledger.saved_graph(entry), needs_overlay)
 
 
 def _guarded(jobs: Iterable[Job], resolved_out: Path) -> Iterator[Job]:
     for job in jobs:
         layout.check_not_outputs(job.files.values(), resolved_out)
         yield job
-
-
-def _work(
-    ledger: Ledger,
-    options: Options,
-    recipe: Mapping[str, Any],
-    workers: int,
-    scheduler: str | None,
-    show_progress: bool,
-) -> None:
-    calls = ((e, partial(process, e.job, e.name, options, recipe)) for e in ledger.pending())
-    total, done = ledger.count(), ledger.count() - ledger.count_pending()
-    console = Console(stderr=True, quiet=not show_progress)
-    outcomes = run_all(calls, workers=workers, scheduler=scheduler)
-    with closing(outcomes), Progress(console=console, disable=not show_progress) as bar:
-        for entry, outcome in bar.track(outcomes, total, done, description=f"{total:,} inputs"):
-            died = isinstance(outcome, WorkerDiedError)
-            row, files = ({"status": str(outcome)}, {}) if died else outcome
-            ledger.record(entry, row, files)
-
-
-def _write_tables(ledger: Ledger) -> list[Column]:
-    columns, names = table_columns(name for job in ledger.jobs() for name in job.columns)
-
-    def rows() -> Iterator[Row]:
-        for job, row in ledger.results():
-            yield {"image": job.image, **{names[k]: v for k, v in job.columns.items()}, **row}
-
-    write_tables(ledger.out, columns, rows())
-    return columns
-
-
-def _describe(out: Path, run: Mapping[str, Any]) -> None:
-    with atomic_path(out / layout.RUN) as partial_file:
-        partial_file.write_text(json.dumps(run, indent=2) + "\n")
-
-
-def _explain(error: Exception, out: Path) -> str:
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith("SQLITE_BUSY"):
-        return f"another run is using {out}"
-    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return f"{out / layout.LEDGER} is damaged ({error}); choose another output folder"
-    return (
-        f"cannot write the results to {out}: {error}. "
-        "Finished work is kept: mend the cause, and the same command resumes."
-    )

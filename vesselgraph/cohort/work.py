@@ -1,9 +1,10 @@
-"""What a worker does with one job. It writes nothing: the files go back to the run as bytes."""
+"""What a worker does with one input. It writes nothing: the files go back to the run as bytes."""
 
 import math
 import pickle
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,121 +14,116 @@ import simplejpeg
 
 from vesselgraph import layout
 from vesselgraph.arrays import Array
-from vesselgraph.biomarkers import measure, set_custom_biomarkers
-from vesselgraph.cohort.columns import Row, measured_row
+from vesselgraph.biomarkers import set_custom_biomarkers
+from vesselgraph.cohort.columns import measured_row
+from vesselgraph.cohort.decisions import Decision, geometry_of
+from vesselgraph.cohort.drawing import as_script, drawing
 from vesselgraph.cohort.jobs import Job
+from vesselgraph.cohort.ledger import Result
 from vesselgraph.cohort.options import Options
+from vesselgraph.cohort.reading import make_graph
 from vesselgraph.errors import VesselGraphError
+from vesselgraph.graph.files import load
 from vesselgraph.graph.graphml import write_graphml
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.graph.swc import write_swc
 from vesselgraph.imaging.images import read_image
-from vesselgraph.imaging.labels import Scheme, read_maps, read_mask
-from vesselgraph.methods.dispatch import analyze
-from vesselgraph.methods.masks import as_map, from_masks, same_shape
-from vesselgraph.plot.drawn_layers import draw_layers
 from vesselgraph.plot.overlay import render_overlay
 from vesselgraph.spreadsheets import printable
 
 _PICTURE_SIDE = 1200
-_WRITERS = {"vgz": VesselGraph.save, "graphml": write_graphml, "swc": write_swc}
+_EXPORTERS = {"graphml": write_graphml, "swc": write_swc}
 
 
-def process(
-    job: Job, name: str, options: Options, recipe: Mapping[str, Any]
-) -> tuple[Row, dict[str, bytes]]:
-    """The job's row and its files. Whatever is wrong with the input becomes the row's status."""
+@dataclass(frozen=True)
+class Task:
+    """With a `saved_graph`, that is measured and the job's files are not analysed."""
+
+    job: Job
+    name: str
+    decisions: Mapping[str, Decision]
+    saved_graph: bytes | None
+    needs_overlay: bool
+
+
+def in_worker(options: Options, recipe: Mapping[str, Any], call: Callable[[], Any]) -> Any:
+    """Make a call in a process that would give the same numbers as the run's own."""
     if any(recipe.get(key) != value for key, value in options.recipe().items()):
         raise VesselGraphError("a worker has another release of vesselgraph, or other weights")
     try:
         set_custom_biomarkers(pickle.loads(options.packed_biomarkers))
     except ImportError as error:
         raise VesselGraphError(f"a worker lacks what your biomarkers use: {error}") from error
-    paths = layout.outputs(name, options.export)
+    return call()
+
+
+def process(task: Task, options: Options) -> Result:
+    """An input's rows and files. Whatever is wrong with it becomes the result's failure."""
+    content = None if task.saved_graph else task.job.content()
     try:
-        graph, pixels = _make_graph(job, options)
-        row = measured_row(graph, measure(graph), paths["vgz"])
-        small = None if pixels is None else _reduce(pixels)
-        ratio = "avr" if "avr" in row else "avr_arcades"
-        files = {
-            paths["jpg"]: _jpeg(render_overlay(graph, small, max_side=_PICTURE_SIDE)),
-            paths["svg"]: draw_layers(graph, None if small is None else _jpeg(small), ratio),
-        }
-    except VesselGraphError as error:
-        return _failure(job, str(error)), {}
+        return _result(task, options, content)
     except Exception as error:  # a fault of ours must not cost the other rows either
-        return _failure(job, f"unexpected {type(error).__name__}: {error}"), {}
+        return Result(content, _without_paths(task.job, describe(error)))
+
+
+def describe(error: Exception) -> str:
+    expected = isinstance(error, VesselGraphError)
+    return printable(error if expected else f"unexpected {type(error).__name__}: {error}")
+
+
+def _result(task: Task, options: Options, content: str | None) -> Result:
+    job, paths, files = task.job, layout.outputs(task.name), {}
+    if task.saved_graph:
+        graph, pixels = graph_from_bytes(task.saved_graph), None
+        if task.needs_overlay and "image" in job.files:
+            pixels = read_image(job.files["image"]).pixels
+    else:
+        graph, pixels = make_graph(job, options)
+        if content is None:
+            raise VesselGraphError("a file could not be read at first; run the command again")
+        files["vgz"] = _as_bytes(VesselGraph.save, graph)
+    files |= {kind: _as_bytes(_EXPORTERS[kind], graph) for kind in options.export}
+    if task.needs_overlay:
+        files |= _pictures(graph, pixels)
+
+    how = options.regions, job.axial_length_mm
+    row = measured_row(graph, paths["vgz"], *how)
+    geometry, corrected_row = geometry_of(graph), None
+    if edits := task.decisions.get(geometry, Decision()).edits:
+        graph = graph.apply_edits(edits)
+        files["corrected"] = _as_bytes(VesselGraph.save, graph)
+        corrected_row = measured_row(graph, paths["corrected"], *how, len(edits))
+    files["drawing"] = as_script(drawing(graph, corrected_row or row, row, job))
+    files = {paths[kind]: content for kind, content in files.items()}
+    return Result(content, None, geometry, row, corrected_row, files)
+
+
+def graph_from_bytes(saved: bytes) -> VesselGraph:
     with tempfile.TemporaryDirectory() as folder:
-        for extension in paths.keys() & _WRITERS:
-            _WRITERS[extension](graph, Path(folder, extension))
-            files[paths[extension]] = Path(folder, extension).read_bytes()
-    return row, files
+        (path := Path(folder, "graph.vgz")).write_bytes(saved)
+        try:
+            return load(path)
+        except VesselGraphError as error:
+            raise VesselGraphError(str(error).replace(str(path), "its saved file")) from None
 
 
-def _failure(job: Job, message: str) -> Row:
+def _as_bytes(write: Callable[[VesselGraph, Path], None], graph: VesselGraph) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        write(graph, path := Path(folder, "graph"))
+        return path.read_bytes()
+
+
+def _without_paths(job: Job, message: str) -> str:
     """The row already names the input, and without paths like causes read alike."""
     for role, path in sorted(job.files.items(), key=lambda item: -len(str(item[1]))):
-        message = message.replace(str(path), f"the {role} file")
-    return {"status": printable(message)}
+        message = message.replace(printable(path), f"the {role} file")
+    return message
 
 
-def _make_graph(job: Job, options: Options) -> tuple[VesselGraph, Array | None]:
-    if job.fault:
-        raise VesselGraphError(job.fault)
-    files = job.files
-    for path in files.values():
-        if not path.is_file():
-            raise VesselGraphError(f"{path} {'is not a file' if path.exists() else 'is missing'}")
-    maps = _read_vessels(files, options.scheme)
-    um_per_px = options.of_analyze["um_per_px"] if job.um_per_px is None else job.um_per_px
-    known: dict[str, Any] = {"disc": job.disc, "eye": job.eye, "um_per_px": um_per_px}
-    arrays, pixels = dict(maps), None
-    if "image" in files:
-        picture = read_image(files["image"])
-        arrays["image"] = pixels = picture.pixels
-        known["eye"] = job.eye or picture.eye
-        known["um_per_px"] = picture.um_per_px if um_per_px is None else um_per_px
-    if "disc" in files:
-        disc_mask = read_mask(files["disc"])
-        same_shape(arrays | {"disc": disc_mask})
-        known["disc"] = _disc_of(disc_mask)
-    if "fov" in files:
-        known["fov"] = as_map(files["fov"], "fov")
-        same_shape(arrays | {"fov": known["fov"]})
-    if pixels is not None and maps.keys() <= {"vessels"}:
-        return analyze(pixels, vessels=maps.get("vessels"), **options.of_analyze | known), pixels
-    known |= maps
-    graph = from_masks(image=pixels, network=options.of_analyze["network"], **known)
-    if refusal := graph.scene.provenance.get("image_refused"):
-        raise VesselGraphError(refusal)
-    return graph, pixels
-
-
-def _read_vessels(files: Mapping[str, Path], scheme: Scheme) -> dict[str, Array]:
-    roles = [role for role in ("artery", "vein", "vessels") if role in files]
-    if "labels" not in files:
-        return {role: as_map(files[role], role) for role in roles}
-    if roles:
-        raise VesselGraphError(f"give either labels or {' and '.join(roles)}, not both")
-    maps = read_maps(files["labels"], scheme=scheme)
-    if maps.artery.any() or maps.vein.any():
-        return {"artery": maps.artery, "vein": maps.vein, "vessels": maps.vessels}
-    return {"vessels": maps.vessels}
-
-
-def _disc_of(mask: Array) -> Disc:
-    """The circle with the centre and the area of the mask's largest patch."""
-    count, _, stats, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    if count == 1:
-        raise VesselGraphError("the disc mask is empty")
-    largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
-    left, top, width, height, area = stats[largest]
-    if min(left, top) == 0 or top + height == mask.shape[0] or left + width == mask.shape[1]:
-        raise VesselGraphError(
-            "the disc mask is cut by the image's edge; give disc_row, disc_col and disc_radius"
-        )
-    return Disc(centres[largest, 1], centres[largest, 0], math.sqrt(area / math.pi))
+def _pictures(graph: VesselGraph, pixels: Array | None) -> dict[str, bytes]:
+    small = None if pixels is None else _reduce(pixels)
+    overlay = {"overlay": _jpeg(render_overlay(graph, small, max_side=_PICTURE_SIDE))}
+    return overlay if small is None else overlay | {"photograph": _jpeg(small)}
 
 
 def _reduce(pixels: Array) -> Array:

@@ -39,11 +39,21 @@ def write_tables(out: Path, columns: Sequence[Column], rows: Iterable[Row]) -> N
             parquet.write_table(pa.Table.from_batches(group))
 
 
+def write_csv(path: Path, names: Sequence[str], rows: Iterable[Row]) -> None:
+    with _spreadsheet(path) as sheet:
+        sheet.writerow(names)
+        sheet.writerows(_cells(row, names) for row in rows)
+
+
+def _cells(row: Row, names: Sequence[str]) -> list[Any]:
+    return [as_text(cell) if isinstance(cell, str) else cell for cell in map(row.get, names)]
+
+
 def _batches(rows: Iterator[Row], schema: Any, sheet: Any) -> Iterator[Any]:
     """The rows in batches for Parquet, each written to the sheet on its way."""
     while batch := list(islice(rows, _BATCH_ROWS)):
-        for cells in (map(row.get, schema.names) for row in batch):
-            sheet.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+        names = schema.names
+        sheet.writerows(_cells(row, names) for row in batch)
         yield pa.RecordBatch.from_pylist(batch, schema)
 
 

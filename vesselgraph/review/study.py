@@ -25,6 +25,7 @@ def analyze_cohort(
     masks: bool = False,
     scheme: Scheme = "auto",
     export: layout.Export | Iterable[layout.Export] = (),
+    regions: str | Iterable[str] = (),
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -39,7 +40,8 @@ def analyze_cohort(
     Parameters
     ----------
     inputs : path or iterable of paths
-        Images, folders of images, or manifests: CSV files with one row for each input.
+        Images, saved graphs, folders of them, or manifests: CSV or .xlsx files with one row for
+        each input.
     out : path
         The folder for the table, graphs, overlays and `report.html`.
     masks : bool
@@ -48,6 +50,9 @@ def analyze_cohort(
         What the values of a label image mean, as in `read_labels`.
     export : {"graphml", "swc"} or an iterable of them
         Further formats in which each graph is written.
+    regions : str or iterable of str
+        Names from `biomarkers.REGIONS`. Each adds the biomarkers that can be confined to it, as
+        columns that start with its name.
     workers : int, optional
         How many processes work at once. By default, one for each core.
     scheduler : str, optional
@@ -84,7 +89,7 @@ def analyze_cohort(
     import pandas as pd
 
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    options |= {"masks": masks, "scheme": scheme, "export": export}
+    options |= {"masks": masks, "scheme": scheme, "export": export, "regions": regions}
     run_cohort(
         list(map(Path, paths)), Path(out), write_report, workers, scheduler, progress, **options
     )
