@@ -32,7 +32,7 @@ from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.training.trainer import Trainer
 from vesselgraph.network.unet import UNet
 
-DESIGN = Design(field_px=540, widths=(16, 24, 32, 48), path=(1, 2, 3, 2, 1), turns=2)
+DESIGN = Design(field_px=540, widths=(16, 24, 32, 48), path=(1, 2, 3, 2, 1))
 WARM_START = Recipe(steps=5000, batch=4, crop_px=128, learning_rate=8e-3)
 GOING_ON = replace(WARM_START, steps=700, learning_rate=2e-3)
 SEEDS = (1, 2)
@@ -73,20 +73,21 @@ class Crops:
         return picture.transpose(1, 2, 0) * gains, *labels
 
 
-def inputs_of(case: Case) -> tuple[Tensor, Tensor]:
-    picture = torch.tensor(case.image()).permute(2, 0, 1)[None] / 255
-    return picture, torch.tensor(case.fov())[None, None].float()
+def inputs_of(case: Case) -> Array:
+    """The network's input with its channels first, padded to whole strides."""
+    fov = case.fov()
+    padding = [(0, -side % DESIGN.stride) for side in fov.shape]
+    picture = np.pad(case.image(), [*padding, (0, 0)])
+    return normalise(picture, np.pad(fov, padding), DESIGN).transpose(2, 0, 1)
 
 
 def planes_of(case: Case) -> Array:
     """The network's input, and then all that the losses take."""
-    picture, fov = inputs_of(case)
-    rows, cols = fov.shape[2:]
-    padded = (torch.nn.functional.pad(x, (0, -cols % 16, 0, -rows % 16)) for x in (picture, fov))
-    inputs = normalise(*padded, DESIGN)[0, :, :rows, :cols]
+    fov = case.fov()
+    inputs = inputs_of(case)[:, : fov.shape[0], : fov.shape[1]]
     targets = np.stack(list(vars(case.labels()).values()))
     lines = [skeletonize(targets[0]) | skeletonize(targets[1])]
-    planes = inputs, targets, fov[0], lines, vg.losses.tree_weights(targets)
+    planes = inputs, targets, [fov], lines, vg.losses.tree_weights(targets)
     return np.concatenate([np.asarray(each, np.float32) for each in planes])
 
 
@@ -98,14 +99,16 @@ def trained(network: UNet, lesson: Crops, recipe: Recipe, name: str) -> UNet:
     return network.eval()
 
 
+@torch.no_grad()
 def predict(network: UNet, data: Path, folders: dict[Path, float]) -> None:
     """Write masks into each folder, from the logits plus that folder's offset."""
     for case in cases(data, "rite/test"):
-        picture, fov = inputs_of(case)
-        logits = network.logits(picture, fov)[0]
+        inputs, fov = torch.from_numpy(inputs_of(case))[None], case.fov()
+        both_ways_up = (network(inputs) + network(inputs.flip(2, 3)).flip(2, 3)) / 2
+        logits = both_ways_up[0, :, : fov.shape[0], : fov.shape[1]].numpy()
         for folder, offset in folders.items():
             folder.mkdir(parents=True, exist_ok=True)
-            np.savez_compressed(folder / case.id, ((logits + offset > 0) & (fov[0] > 0)).numpy())
+            np.savez_compressed(folder / case.id, (logits + offset > 0) & fov)
 
 
 def cell(board: Leaderboard, model: str, score: str) -> str:

@@ -98,3 +98,8 @@ def test_torch_is_imported_only_on_use():
         "import sys, vesselgraph as vg; assert 'losses' in dir(vg) and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_noise_has_no_tree_to_weigh():
+    noise = np.random.default_rng(0).random((256, 256)) > 0.7
+    assert (vg.losses.tree_weights(noise) == 1).all()

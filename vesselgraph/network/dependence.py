@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from vesselgraph.arrays import Array, Bools, Floats
+from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import segment_of, side_of
 from vesselgraph.graph.scene import Scene
@@ -21,7 +22,10 @@ def dependence(mask: Bools) -> Array:
     drawing it wider.
     """
     values = np.zeros(mask.shape, np.float32)
-    graph = trace_maps(Scene((mask.shape[0], mask.shape[1])), vessels=mask, repair=False)
+    try:
+        graph = trace_maps(Scene((mask.shape[0], mask.shape[1])), vessels=mask, repair=False)
+    except VesselGraphError:  # noise holds no tree, and one such target should not end a training
+        return values
     if graph.n_segments:
         doublings = np.log2(1 + severed_lengths(graph) / (TWIG_WIDTHS * graph.trunk_width))
         distances, nearest = KDTree(graph.point_coords).query(np.argwhere(mask))
