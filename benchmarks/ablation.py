@@ -1,7 +1,6 @@
 """What each part of the default method adds: `python -m benchmarks.ablation DATA`."""
 
 import sys
-from unittest.mock import patch
 
 from benchmarks.datasets import cases
 from benchmarks.markdown import number, percent, print_table
@@ -28,17 +27,11 @@ def corrected(maps, scene):
     return trace_maps(scene, **vars(maps), drop_specks=True, drop_rim=True)
 
 
-def one_graph(maps, scene):
-    with patch.object(correction, "FAINT_PEAKS", (0.5,)):
-        return corrected(maps, scene)
-
-
 STEPS = {
     "The maps, traced class by class": traced,
     "Instead: each tree's majority": tree_majority,
-    "Faint ridges, soft links, no specks": lambda m, scene: one_graph(m, scene.replace(disc=None)),
-    "+ flow from the disc": one_graph,
-    "+ a second graph's vote (the default)": corrected,
+    "Faint ridges, soft links, no specks": lambda m, scene: corrected(m, scene.replace(disc=None)),
+    "+ flow from the disc (the default)": corrected,
 }
 
 

@@ -23,12 +23,12 @@ EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0
 # Belief propagation is overconfident. These weigh its log odds and the pixel's own.
-GRAPH_WEIGHT = 0.55
+GRAPH_WEIGHT = 0.4
 PIXEL_WEIGHT = 0.8
 TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
 OVERLAP_LOG_ODDS = 0.5
 # A ridge is cut at half its height, or at half of these if it is fainter.
-FAINT_PEAKS, KEPT_PEAK = (0.3, 0.7), 0.6
+TRACED_PEAK, KEPT_PEAK = 0.45, 0.6
 SIDE_PER_RIDGE_REACH = 350  # a ridge's height is sought about a thin vessel's width away
 FAINTEST = 0.02  # a pixel of lower probability is given to neither class
 
@@ -88,12 +88,9 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
     pixels = np.flatnonzero(vessels > FAINTEST)
     votes = []
-    # One missed link can flip a branch, so graphs that see more and less of the faint ones vote.
-    for floor in (1.0,) if maps.vessels.dtype == bool else FAINT_PEAKS:
-        ridges = vessels / np.maximum(peaks, floor)
-        graph = trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS)
-        votes.append(_support(graph, infer_classes(graph, maps), pixels))
-    shares = _weigh_with_pixels(np.mean(votes, axis=0) + 1e-3, maps, scene, pixels)
+    ridges = vessels / np.maximum(peaks, np.float32(TRACED_PEAK))
+    support = _support(trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS), maps, pixels)
+    support += 1e-3
     vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
     planes = np.zeros((2, vessels.size), np.float32)
     planes[:, pixels] = shares * vessels.ravel()[pixels]
