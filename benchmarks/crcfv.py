@@ -26,7 +26,7 @@ from vesselgraph.metrics.downstream import agreement
 Rows = Iterator[list[object]]
 
 INPUTS = ("reference", "network", "classical")
-STEPS = ("Colour", "Connectivity", "Companions", "Spreading")
+STEPS = ("Own colour", "Pooled", "Rotary cutting", "Connectivity", "Companions", "Spreading")
 # The variant of the colours, and that of connectivity.
 RECIPES = {
     "paper": ("paper", "paper"),
@@ -67,12 +67,23 @@ def step_tallies(case: Case, inputs: str) -> dict[str, Floats]:
         return {}
     pixels, labels, tallies = case.image(), case.labels(), {}
     for recipe, (colours, joins) in RECIPES.items():
-        voted = rotary_cut(find_focus_points(graph, pixels, variant=colours))
+        focus = find_focus_points(graph, pixels, variant=colours)
+        voted = rotary_cut(focus)
         joined = apply_connectivity(voted, variant=joins, vessels=mask)
         paired = apply_companion_rule(joined)
         final = find_focus_points(spread_labels(paired), pixels, variant="paper")
-        tallies[recipe] = np.array([tally(step, labels) for step in (voted, joined, paired, final)])
+        stages = [*_by_colour_alone(focus), voted, joined, paired, final]
+        tallies[recipe] = np.array([tally(stage, labels) for stage in stages])
     return tallies
+
+
+def _by_colour_alone(focus: FocusPoints) -> list[FocusPoints]:
+    """Labelled by the sign of each segment's own colour, and of its pooled one. The paper has
+    neither: its points are unlabelled until rotary cutting."""
+    if focus.segment_colours is None:
+        return [focus, focus]
+    colours = focus.segment_colours[focus.segments], focus.colours
+    return [focus.replace(signs=np.sign(each.sum(axis=1)).astype(int)) for each in colours]
 
 
 def steps(data: str, splits: list[str], all_inputs: list[str]) -> Rows:
@@ -85,7 +96,7 @@ def steps(data: str, splits: list[str], all_inputs: list[str]) -> Rows:
             yield [
                 *(f"`{split}`", inputs, recipe, f"{len(tallies)} of {len(chosen)}"),
                 f"{scored[-1]:.0f} of {points[-1]:.0f}",
-                *map(percent, right / scored),
+                *(percent(share or None) for share in right / scored),
             ]
 
 

@@ -275,3 +275,15 @@ def test_focus_points_on_real_photographs(data):
     chosen = cases(data, "rite/train")[::4]
     right, scored, _ = sum(step_tallies(case, "reference")["default"][-1] for case in chosen)
     assert right / scored > 0.88
+
+
+def test_inverting_the_focus_labels_inverts_the_zone():
+    _, image, mask = wheel()
+    graph = vg.from_masks(vessels=mask, disc=DISC)
+    focus = apply_companion_rule(apply_connectivity(rotary_cut(find_focus_points(graph, image))))
+    kept, inverted = (
+        find_focus_points(spread_labels(each), image).signs
+        for each in (focus, focus.replace(signs=-focus.signs))
+    )
+    assert focus.signs.all()
+    assert kept.tolist() == focus.signs.tolist() == (-inverted).tolist()

@@ -14,6 +14,7 @@ from vesselgraph.graph.codes import LABELS
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.imaging.images import ImageSource
 from vesselgraph.labelling.colour.features import colour_pixels, relative_colours, window_colours
+from vesselgraph.labelling.colour.pooling import pooled_colours
 from vesselgraph.labelling.voting import label_signs
 from vesselgraph.labelling.zone import Passages, find_passages
 
@@ -70,6 +71,13 @@ class FocusPoints:
         )
 
     def replace(self, **changes: Any) -> FocusPoints:
+        """A copy with other fields.
+
+        Parameters
+        ----------
+        **changes
+            New values, by the name of their field.
+        """
         return dataclasses.replace(self, **changes)
 
 
@@ -80,7 +88,7 @@ def find_focus_points(
 
     They start with the labels of their segments, so the rules can correct any method's graph.
     The paper's variant gives each the mean colour of the 3 × 3 pixels around it (scaled with the
-    disc). The default gives it the `relative_colours` of its whole segment.
+    disc). The default gives it the relative colour of its vessel, pooled along the flow.
 
     Parameters
     ----------
@@ -97,11 +105,15 @@ def find_focus_points(
     passages = find_passages(graph, CIRCLES_DD)
     pixels = colour_pixels(image, graph.shape)
     points, segments = passages.points, graph.point_segments[passages.points]
-    relative = None if is_paper(variant) else relative_colours(graph, pixels)
+    if is_paper(variant):
+        relative, colours = None, window_colours(graph, pixels, points)
+    else:
+        relative = relative_colours(graph, pixels)
+        colours = pooled_colours(graph, relative)[segments]
     return FocusPoints(
         graph,
         passages,
-        colours=window_colours(graph, pixels, points) if relative is None else relative[segments],
+        colours=colours,
         signs=label_signs(graph)[segments].astype(np.int64),
         votes=graph.point_data.get(VOTES, np.zeros(graph.n_points))[points].astype(np.int64),
         vessels=np.arange(len(points)),

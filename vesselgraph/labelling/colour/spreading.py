@@ -5,32 +5,30 @@ import numpy as np
 from vesselgraph.arrays import Floats
 from vesselgraph.graph.editing import contract_segments, select_continuations
 from vesselgraph.graph.model import VesselGraph
-from vesselgraph.graph.numbering import (
-    segment_of,
-)
+from vesselgraph.graph.numbering import segment_of
 from vesselgraph.labelling.colour.focus_points import CIRCLES_DD, VOTES, FocusPoints
+from vesselgraph.labelling.colour.pooling import artery_log_odds
 from vesselgraph.labelling.flow import solve_flow
 from vesselgraph.labelling.voting import elect, label_signs
 from vesselgraph.labelling.zone import find_passages
 from vesselgraph.scorer import probability
 from vesselgraph.tracing.continuations import find_continuations
 
-# The log odds that one focus point's label is worth: with colours along the vessels, and alone.
-POINT_BESIDE_COLOURS = 0.15
-POINT_ALONE = 2.0
+# The log odds that the zone's label of a segment is worth: more than any colour gives.
+ZONE_LOG_ODDS = 12.0
 # Belief propagation counts evidence again round every loop, so its log odds are too large.
 OVERCONFIDENCE = 1.7
 HIGHEST_CONFIDENCE = 0.99
+LEAST_LOG_ODDS = 0.01  # for a label that the rules gave against its colour
 LONGEST_CROSSING_TRUNKS = 4.0
 
 
 def spread_labels(focus: FocusPoints) -> VesselGraph:
     """Label the whole graph, from the zone along the trees (`solve_flow`).
 
-    With the paper's colours, the zone's labels are the only evidence and are final, and every
-    confidence is one half. With the default's, they are weighed with the colour of every segment
-    and with the soft companion rule, and may change. Junctions are then typed again to fit the
-    labels, so ids change.
+    The zone's labels are final. With the paper's colours they are the only evidence, and every
+    confidence is one half. With the default's, the other segments' own colours count too.
+    Junctions are then typed again to fit the labels, so ids change.
 
     Parameters
     ----------
@@ -41,14 +39,20 @@ def spread_labels(focus: FocusPoints) -> VesselGraph:
     VesselGraph
     """
     graph = focus.graph
-    margins = np.bincount(focus.segments, focus.signs, graph.n_segments)
-    if focus.segment_colours is None:
-        chances = solve_flow(graph, POINT_ALONE * margins, companions=False)
-        labelled = label_zone(focus.replace(graph=_elect_likelier(graph, chances)))
+    zone = np.sign(np.bincount(focus.segments, focus.signs, graph.n_segments))
+    colours = focus.segment_colours
+    evidence = np.where(zone, ZONE_LOG_ODDS * zone, 0 if colours is None else colours.sum(axis=1))
+    chances = solve_flow(graph, evidence, companions=colours is not None)
+    log_odds = artery_log_odds(chances) / OVERCONFIDENCE
+    if colours is None:
+        labelled = _elect(graph, np.where(zone, zone, log_odds))
         labelled = labelled.replace(segment_confidence=0.5 * np.abs(label_signs(labelled)))
     else:
-        chances = solve_flow(graph, POINT_BESIDE_COLOURS * margins + focus.segment_colours.sum(1))
-        labelled = _with_overlaps(_elect_likelier(graph, chances), chances)
+        # The zone was not left to the solver, so its confidence is that of its pooled colour.
+        support = np.zeros(graph.n_segments)
+        support[focus.segments] = zone[focus.segments] * focus.colours.sum(axis=1)
+        log_odds = np.where(zone, zone * np.maximum(support, LEAST_LOG_ODDS), log_odds)
+        labelled = _with_overlaps(_elect(graph, log_odds), chances)
     return _with_votes(_retyped(labelled), focus)
 
 
@@ -74,10 +78,8 @@ def label_zone(focus: FocusPoints) -> VesselGraph:
     return elect(graph, after, np.abs(after)).replace(segment_confidence=confidence)
 
 
-def _elect_likelier(graph: VesselGraph, chances: Floats) -> VesselGraph:
-    artery, vein, both = chances.T
-    log_odds = np.log((artery + both / 2 + 1e-300) / (vein + both / 2 + 1e-300))
-    shares = probability(log_odds / OVERCONFIDENCE).clip(1 - HIGHEST_CONFIDENCE, HIGHEST_CONFIDENCE)
+def _elect(graph: VesselGraph, log_odds: Floats) -> VesselGraph:
+    shares = probability(log_odds).clip(1 - HIGHEST_CONFIDENCE, HIGHEST_CONFIDENCE)
     # Rounding leaves a segment that no evidence reaches unknown.
     return elect(graph, (2 * shares - 1).round(9), np.ones(graph.n_segments))
 
