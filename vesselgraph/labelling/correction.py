@@ -87,10 +87,10 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     side = 2 * max(round(min(maps.shape) / SIDE_PER_RIDGE_REACH), 1) + 1
     peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
     pixels = np.flatnonzero(vessels > FAINTEST)
-    votes = []
     ridges = vessels / np.maximum(peaks, np.float32(TRACED_PEAK))
-    support = _support(trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS), maps, pixels)
-    support += 1e-3
+    graph = trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS)
+    support = _support(graph, infer_classes(graph, maps), pixels) + 1e-3
+    shares = _weigh_with_pixels(support, maps, scene, pixels)
     vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
     planes = np.zeros((2, vessels.size), np.float32)
     planes[:, pixels] = shares * vessels.ravel()[pixels]
@@ -98,7 +98,7 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
 
 
 def _weigh_with_pixels(support: Floats, maps: VesselMaps, scene: Scene, pixels: Ints) -> Floats:
-    """At each flat pixel, the chances of an artery and of a vein, by the graphs and the maps."""
+    """At each flat pixel, the chances of an artery and of a vein, by the graph and the maps."""
     own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
     trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)
     leaning = trust * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
