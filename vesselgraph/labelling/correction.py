@@ -23,7 +23,7 @@ EVIDENCE = 0.6  # the points of a segment share much of their error
 REACH_WIDTHS = 3.0  # a wrong bridge costs little here, since no join is trusted outright
 CONTINUATION_LOG_ODDS = 3.0
 # Belief propagation is overconfident. These weigh its log odds and the pixel's own.
-GRAPH_WEIGHT = 0.4
+GRAPH_WEIGHT, GRAPH_WEIGHT_FOR_MASKS = 0.4, 0.55  # a mask cannot say where it is unsure
 PIXEL_WEIGHT = 0.8
 TANGLE_RADII, TRUST_IN_TANGLE = (1.5, 3.0), 0.3
 OVERLAP_LOG_ODDS = 0.5
@@ -100,7 +100,8 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
 def _weigh_with_pixels(support: Floats, maps: VesselMaps, scene: Scene, pixels: Ints) -> Floats:
     """At each flat pixel, the chances of an artery and of a vein, by the graph and the maps."""
     own = _leaning(maps.artery.ravel()[pixels], maps.vein.ravel()[pixels])
-    trust = GRAPH_WEIGHT * _clear_of_disc(scene, pixels)
+    weight = GRAPH_WEIGHT_FOR_MASKS if maps.artery.dtype == bool else GRAPH_WEIGHT
+    trust = weight * _clear_of_disc(scene, pixels)
     leaning = trust * np.log(support[0] / support[1]) + PIXEL_WEIGHT * own
     # Where the graph has both classes, only the pixel can say which of them it shows.
     overlap, signs = support.sum(axis=0) > 1.5, np.array([[1], [-1]])
