@@ -78,7 +78,7 @@ def stretched(pixels: Array) -> Array:
 
 
 def both_eyes(pixels: Array) -> Array:
-    return np.hstack([pixels, pixels[:, ::-1]])
+    return np.hstack([pixels, pixels[::-1, ::-1]])
 
 
 def square_crop(pixels: Array, disc: Disc, radii: float = 3.2) -> Array:

@@ -86,7 +86,7 @@ def red_free(make) -> Variant:
 
 
 def crop(cut) -> Variant:
-    return picture(lambda s: cut(s.pixels, s.disc), cause="zone|disc", tolerance=0.05)
+    return picture(lambda s: cut(s.pixels, s.disc), cause="zone B|disc|coverage", tolerance=0.05)
 
 
 def masks(run, cause=None) -> Variant:
@@ -191,18 +191,24 @@ VARIANTS = {
 }
 
 
+def measured(graph: vg.VesselGraph) -> dict[str, float]:
+    """AVR and CRAE in zone B or, failing that, on the arcades. Empty if there is neither."""
+    pairs = (dict(vg.measure(graph, names=names)) for names in PROTOCOLS)
+    return next((pair for pair in pairs if np.isfinite(list(pair.values())).all()), {})
+
+
 def judge(variant: Variant, subject: Subject) -> tuple[str, float | str] | None:
-    """ "same", "named" or "wrong", with the largest change or the message.
+    """The verdict (same, named or wrong), with the largest change or the message.
 
     None if the clean picture has no AVR to compare with.
     """
-    clean = vg.measure(variant.clean(subject), names=[name for pair in PROTOCOLS for name in pair])
-    names = next((pair for pair in PROTOCOLS if np.isfinite(clean[pair[0]])), None)
-    if names is None:
+    clean = measured(variant.clean(subject))
+    names = list(clean)
+    if not names:
         return None
     try:
         found = vg.measure(variant.run(subject), names=names)
-        message = "; ".join(found.reasons.values())
+        message = "; ".join(set(found.reasons.values()))
     except vg.VesselGraphError as error:
         message = str(error)
     if message:
@@ -212,11 +218,14 @@ def judge(variant: Variant, subject: Subject) -> tuple[str, float | str] | None:
 
 
 def subjects(options: argparse.Namespace, scratch: Path) -> Iterator[Subject]:
-    """The first photographs of each set that have a disc."""
+    """The first photographs of each set that give an AVR."""
     for name in options.sets:
         wanted = options.images
         for case in cases(options.data, f"{name}/{options.split}", labelled=False):
-            if wanted and (subject := Subject(case, scratch)).disc:
+            if not wanted:
+                break
+            subject = Subject(case, scratch)
+            if measured(subject.analyze(subject.pixels)):
                 wanted -= 1
                 yield subject
 

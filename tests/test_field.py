@@ -88,6 +88,17 @@ def test_what_is_around_the_photograph_leaves_its_field_alone(photograph, framin
     assert overlap(field, expected) > 0.99
 
 
+def test_a_frame_with_no_surround_is_found_in_a_compressed_border(photograph):
+    frame = photograph[120:-120, 120:-120, 1]
+    field = measurable_field(pictures.jpeg(pictures.framed(frame, pictures.WHITE, *[20] * 4)))
+    assert field_box(field) == (slice(20, 420), slice(20, 420))
+
+
+def test_an_aperture_of_two_half_circles_is_kept_whole():
+    pixels, inside = (np.insert(each, [300] * 50, each[300], axis=0) for each in round_picture())
+    assert overlap(measurable_field(pixels), inside) > 0.98
+
+
 def test_a_label_that_touches_the_rim_is_cut_off():
     pixels, inside = round_picture()
     pixels[:130, :130] = 255

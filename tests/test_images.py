@@ -84,7 +84,9 @@ def test_jpeg_2000_of_any_depth(tmp_path, bits, pixels, container):
 def test_hot_pixels_change_no_others(gain, hot):
     deep = RGB * gain
     deep[0, 0] = deep[20, 30:32] = hot
-    assert np.count_nonzero((read_image(deep).pixels != RGB).any(axis=2)) == 3
+    pixels = read_image(deep).pixels
+    assert np.count_nonzero((pixels != RGB).any(axis=2)) <= 3
+    assert np.allclose(pixels, RGB, atol=2)
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.png"])

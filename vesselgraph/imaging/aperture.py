@@ -71,8 +71,9 @@ def find_aperture(pixels: Array) -> Aperture:
     size = [max(_SMALLEST_PX, round(side / shrink)) for side in picture.shape[1::-1]]
     small = np.atleast_3d(cv2.medianBlur(cv2.resize(picture, size), 5))
     hull, stretch, is_several = _aperture_of(borders.solid(_lit(small), _THINNEST_PART))
-    enlarged = cv2.resize(hull * np.uint8(255), picture.shape[1::-1])
-    np.greater(enlarged, 127, out=field[box])
+    window = field.view(np.uint8)[box]  # written in place, which spares a large picture two copies
+    cv2.resize(hull * np.uint8(255), picture.shape[1::-1], dst=window)
+    cv2.threshold(window, 127, 1, cv2.THRESH_BINARY, dst=window)
     return Aperture(field, stretch, is_several or has_rival or has_seam(picture))
 
 
@@ -148,7 +149,12 @@ def _plain_surround(small: Array) -> Bools:
 
 
 def _without_captions(outline: Array, rim: Rim) -> Array:
-    """An outline without what sticks out of a round rim, unless that is only a tab."""
+    """An outline without what sticks out of a round rim, unless that is only a tab.
+
+    If much of it sticks out, the aperture has another shape, such as two half circles.
+    """
     within = outline[rim.reach(outline[:, 0]) < 1.01]
+    if len(within) < 0.7 * len(outline):
+        return outline
     whole, trimmed = (cv2.contourArea(cv2.convexHull(each)) for each in (outline, within))
     return within if whole > (1 + _LARGEST_TAB) * trimmed else outline

@@ -9,6 +9,7 @@ Box = tuple[slice, slice]
 
 _COARSE_PX = 256
 _EDGE_SAMPLES = 32
+_BLACK = 10  # grey levels
 _LEAST_STEP = 8  # grey levels
 _MOST_OF_AN_EDGE = 0.7
 
@@ -66,13 +67,13 @@ def _inside_plain_border(pixels: Array) -> Box:
 def _photographed(pixels: Array) -> Bools:
     """A coarse mask of what a camera took, as against what a program drew.
 
-    Programs draw long runs of one colour, which also pass between lines of text.
+    Programs draw long runs of one colour, which also pass between lines of text. Black is left out.
     """
     shrink = max(1.0, max(pixels.shape[:2]) / _COARSE_PX)
     size = [max(1, round(side / shrink)) for side in pixels.shape[1::-1]]
     coarse = np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT))
     level = np.add.reduce(list(np.moveaxis(coarse.astype(np.int16), 2, 0)))
-    drawn = np.zeros(coarse.shape[:2], bool)
+    drawn = level <= _BLACK * coarse.shape[2]
     run = 2 * (max(size) // 24) + 1
     for axis, shape in ((0, (run, 1)), (1, (1, run))):
         is_same = level == np.roll(level, 1, axis)
@@ -96,16 +97,14 @@ def _inside_straight_edges(pixels: Array, taken: Bools) -> Box:
 
 
 def _has_rival(taken: Bools, box: Box, shape: tuple[int, ...]) -> bool:
-    """Whether a piece outside `box`, in a picture of `shape`, is half as large as the largest."""
+    """Whether half as much was photographed beside `box` as in it, in a picture of `shape`."""
     scale = taken.shape[0] / shape[0]
     beside = taken.copy()
     beside[tuple(slice(int(side.start * scale), int(side.stop * scale) + 1) for side in box)] = (
         False
     )
-    rival, largest = largest_outline(beside), largest_outline(taken)
-    if rival is None or largest is None:
-        return False
-    return cv2.contourArea(rival) > cv2.contourArea(largest) / 2
+    # A frame around the box is no piece: only what is broad counts.
+    return bool(np.count_nonzero(solid(beside, 1 / 8)) > np.count_nonzero(taken & ~beside) / 2)
 
 
 def _is_plain(line: Array) -> bool:
@@ -114,19 +113,21 @@ def _is_plain(line: Array) -> bool:
 
 def _between_edges(pixels: Array, rows: Array, cols: Array) -> slice:
     """The rows between the edges above and below the middle half of a piece."""
-    places = np.quantile(cols, np.linspace(0.1, 0.9, _EDGE_SAMPLES)).astype(int)
-    lines = np.atleast_3d(pixels[:, places]).astype(np.int16)
-    upper, lower = np.quantile(rows, (0.25, 0.75)).astype(int)
-    return slice(
-        upper + 1 - _lines_to_edge(lines[upper::-1]), lower + _lines_to_edge(lines[lower:])
-    )
+    places = np.linspace(cols[0], cols[1], _EDGE_SAMPLES + 8)[4:-4].astype(int)
+    lines = np.ascontiguousarray(np.atleast_3d(pixels[:, places]))
+    upper, lower = np.linspace(rows[0], rows[1], 5)[[1, 3]].astype(int).tolist()
+    above, below = _lines_to_edge(lines[upper::-1]), _lines_to_edge(lines[lower:])
+    return slice(upper + 1 - above, lower + below)
 
 
 def _lines_to_edge(outwards: Array) -> int:
-    steps = np.maximum.reduce(list(np.moveaxis(np.abs(np.diff(outwards, axis=0)), 2, 0)))
-    for inner in np.flatnonzero((steps > _LEAST_STEP).mean(axis=1) > _MOST_OF_AN_EDGE):
-        outer = outwards[inner + 1]
-        spread = np.median(np.abs(outer - np.median(outer, axis=0)).max(axis=1))
-        if spread <= np.median(steps[inner]) / 8:
-            return int(inner) + 1
+    steps = np.maximum(outwards[1:], outwards[:-1]) - np.minimum(outwards[1:], outwards[:-1])
+    # Counting over all channels is a quick way to rule out nearly every line.
+    enough = _MOST_OF_AN_EDGE * _EDGE_SAMPLES
+    for inner in np.flatnonzero(np.count_nonzero(steps > _LEAST_STEP, axis=(1, 2)) > enough):
+        step, outer = steps[inner].max(axis=1), outwards[inner + 1]
+        if np.count_nonzero(step > _LEAST_STEP) > enough:
+            spread = np.median(np.abs(outer - np.median(outer, axis=0)).max(axis=1))
+            if spread <= np.median(step) / 8:
+                return int(inner) + 1
     return len(outwards)

@@ -23,6 +23,7 @@ SUFFIXES = frozenset(
 )
 
 _DEPTHS = (8, 10, 12, 14, 16)
+_HOT = 1.5  # of the range: a pixel beyond this is a fault, and takes its neighbours' value
 _WIDEST_FIELD_UM = 22_000  # 60° in a long eye
 
 
@@ -169,11 +170,13 @@ def _to_bytes(array: Array, bits: int | None) -> Array:
             f"pixel values run from {low:g} to {high:g}; expected 0 to 1, 255 or 65535"
         )
     if array.dtype.kind == "f" and high < 300:
-        scaled = np.rint(values * (255 if high < 2 else 1))
+        step = 1 / 255 if high < 2 else 1
+        values += step / 2  # to the nearest level
     else:
         # Ophthalmic DICOM has to state 16 bits, also for a camera that fills only 12.
         if bits is None or (bits > 14 and high < 2**bits / 8):
             bits = next(depth for depth in _DEPTHS if high < 2**depth)
-        scaled = values / 2 ** (bits - 8)
-    result: Array = scaled.clip(0, 255).astype(np.uint8)
+        step = 2 ** (bits - 8)
+    np.copyto(values, typical.reshape(values.shape), where=values > max(high, 256 * step) * _HOT)
+    result: Array = (values / step).clip(0, 255).astype(np.uint8)
     return result

@@ -12,15 +12,17 @@ _RIM_POINTS = 180
 _TRIALS = np.random.default_rng(0).integers(_RIM_POINTS, size=(96, 4))  # points to fit through
 _ON_THE_RIM = 0.006  # of the radius
 _LEAST_SEEN = 0.15  # of a rim; the corners of a square frame show a fifth
+_LEAST_ON_AN_ELLIPSE = 0.6  # of an outline: part of a shadow's edge fits one by chance
 _CLEARLY_BETTER = 1.4  # how much more of an outline an ellipse must follow than any circle
 
 
 class Rim(NamedTuple):
-    """An upright ellipse in `(col, row)` pixels, and the share of it that an outline follows."""
+    """An upright ellipse in `(col, row)` pixels."""
 
     centre: Array
     radii: Array
-    seen: float
+    seen: float  # the share of it that the outline follows
+    fitted: float  # the share of the outline that follows it
 
     @property
     def stretch(self) -> float:
@@ -43,9 +45,9 @@ def fit_rim(outline: Array, shape: tuple[int, ...]) -> Rim | None:
     points = points[np.linspace(0, len(points) - 1, _RIM_POINTS).astype(int)]
     middle, unit = whole.mean(axis=0), max(shape) / 2
     circle = _fit(points, middle, unit, is_round=True)
-    to_beat = _CLEARLY_BETTER * circle.seen if circle else 0
+    to_beat = max(_LEAST_ON_AN_ELLIPSE, _CLEARLY_BETTER * circle.fitted if circle else 0)
     ellipse = _fit(points, middle, unit, is_round=False) if to_beat < 1 else None
-    return ellipse if ellipse and ellipse.seen > to_beat else circle
+    return ellipse if ellipse and ellipse.fitted > to_beat else circle
 
 
 def _fit(points: Array, middle: Array, unit: float, *, is_round: bool) -> Rim | None:
@@ -69,7 +71,8 @@ def _fit(points: Array, middle: Array, unit: float, *, is_round: bool) -> Rim | 
     across, down = ((scaled[near] - centre) / radii).T
     sectors = np.histogram(np.arctan2(down, across), 72, (-np.pi, np.pi))[0]
     seen = float(np.mean(sectors > 0))
-    return Rim(middle + unit * centre, unit * radii, seen) if seen >= _LEAST_SEEN else None
+    rim = Rim(middle + unit * centre, unit * radii, seen, float(near.mean()))
+    return rim if seen >= _LEAST_SEEN else None
 
 
 def has_several_fields(mask: Bools) -> bool:
@@ -97,7 +100,7 @@ def has_seam(pixels: Array) -> bool:
         return False
     around = upright[length // 2 - 6 : length // 2 + 6].astype(np.int16)
     steps = np.abs(np.diff(around, axis=0)).reshape(len(around) - 1, -1).mean(axis=1)
-    return bool(steps.max() > 2.5 * np.median(steps) + 2)
+    return bool(steps.max() > 2 * np.median(steps) + 3)
 
 
 def _is_compact(piece: Bools) -> bool:
