@@ -6,9 +6,7 @@ import pytest
 
 SCRIPT = """
 import multiprocessing, skimage.data, torch, vesselgraph as vg
-from vesselgraph.network.forking import survive_forks
 
-survive_forks()
 torch.set_num_threads(2)
 
 def vessel_pixels(_):

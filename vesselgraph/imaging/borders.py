@@ -12,6 +12,7 @@ _EDGE_SAMPLES = 32
 _BLACK = 10  # grey levels
 _LEAST_STEP = 8  # grey levels
 _MOST_OF_AN_EDGE = 0.7
+_LUMA = (0.299, 0.587, 0.114)
 
 
 def find_photograph(pixels: Array) -> tuple[Box, bool]:
@@ -127,7 +128,8 @@ def _lines_to_edge(outwards: Array) -> int:
     for inner in np.flatnonzero(np.count_nonzero(steps > _LEAST_STEP, axis=(1, 2)) > enough):
         step, outer = steps[inner].max(axis=1), outwards[inner + 1]
         if np.count_nonzero(step > _LEAST_STEP) > enough:
-            spread = np.median(np.abs(outer - np.median(outer, axis=0)).max(axis=1))
-            if spread <= np.median(step) / 8:
+            # JPEG smears colour across an edge, and keeps brightness sharp.
+            level = outer @ _LUMA if outer.shape[1] == len(_LUMA) else outer[:, 0]
+            if np.median(np.abs(level - np.median(level))) <= np.median(step) / 12:
                 return int(inner) + 1
     return len(outwards)
