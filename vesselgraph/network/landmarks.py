@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools
@@ -25,6 +24,8 @@ FOVEA_FROM_DISC, FOVEA_RANGE = 4.9, (2.5, 9.0)  # disc radii: in the median eye,
 DISC_ERRORS, FOVEA_ERRORS = (0.25, 0.7), (0.4, 1.0)
 ROUGH_ERROR = 1.5  # a landmark this far off still tells the side, and the field's angle
 _FOVEA_BEYOND = 0.25  # radii outside the field; further out, the votes fall short of the fovea
+_ENOUGH_RIM = 0.75  # with less of it in view, the radius is partly a guess
+_MISMATCHES = (0.25, 0.6)  # of the outline with the votes, in diameters: from none to complete
 _LEAST_RETINA = 0.5  # probability
 _NOISE = 2.3  # `signal_to_noise`: noise has 2.15, and the poorest photographs 2.35
 _MIDDLE = 0.35  # of an ultra-wide field's width: about an ordinary field
@@ -70,10 +71,11 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
         _refuse_if_wide_in_the_middle(pixels, field, across)
         _require_retina(seen, pixels, field)
     circle, agreement = seen.disc, 0.0
-    has_disc = seen.disc_error < ROUGH_ERROR and _reaches(field, seen.disc)
+    has_disc = seen.disc_error < ROUGH_ERROR and _share_in_view(field, seen.disc) > 0
     if has_disc:
         rim = outline_disc(frozen_network("disc", "disc"), pixels, field, seen.disc)
         circle, agreement = _reconciled(seen.disc, rim)
+        agreement *= min(_share_in_view(field, circle) / _ENOUGH_RIM, 1)
 
     down, right = np.subtract(seen.fovea, (circle.row, circle.col))
     apart = math.hypot(down, right) / circle.radius
@@ -89,7 +91,7 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     # knowing which way the disc lies gives that away.
     fovea_error = max(seen.fovea_error, seen.disc_error / 2)
     has_fovea = is_plausible and fovea_error < FOVEA_ERRORS[1]
-    has_fovea &= _reaches(field, Disc(*seen.fovea, _FOVEA_BEYOND * circle.radius))
+    has_fovea &= _share_in_view(field, Disc(*seen.fovea, _FOVEA_BEYOND * circle.radius)) > 0
     has_side = has_axis and abs(right) > abs(down)
     return Landmarks(
         disc=circle if has_disc else None,
@@ -151,14 +153,13 @@ def _confidence(error: float, limits: tuple[float, float]) -> float:
     return float(np.interp(error, limits, (1, 0)))
 
 
-def _reaches(field: Bools, circle: Disc) -> bool:
-    """Whether any of a circle lies in the field."""
-    rim = cv2.ellipse2Poly(
-        (round(circle.col), round(circle.row)), (round(circle.radius),) * 2, 0, 0, 360, 10
-    )
-    cols, rows = np.transpose(rim)
+def _share_in_view(field: Bools, circle: Disc) -> float:
+    """The share of a circle's rim that lies in the field."""
+    turns = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+    rows = np.rint(circle.row + circle.radius * np.sin(turns)).astype(int)
+    cols = np.rint(circle.col + circle.radius * np.cos(turns)).astype(int)
     framed = (rows >= 0) & (rows < field.shape[0]) & (cols >= 0) & (cols < field.shape[1])
-    return bool(field[rows[framed], cols[framed]].any())
+    return float(field[rows[framed], cols[framed]].sum() / len(turns))
 
 
 def _reconciled(rough: Disc, rim: Disc | None) -> tuple[Disc, float]:
@@ -167,5 +168,5 @@ def _reconciled(rough: Disc, rim: Disc | None) -> tuple[Disc, float]:
         return rough, 0.0
     shift = math.dist((rough.row, rough.col), (rim.row, rim.col)) / rough.radius
     mismatch = shift / 2 + abs(math.log(rim.radius / rough.radius))
-    agreement = _confidence(mismatch, (0.25, 0.6))
+    agreement = _confidence(mismatch, _MISMATCHES)
     return (rim if agreement > 0 else rough), agreement

@@ -11,6 +11,7 @@ from vesselgraph.network.running import probability_maps
 from vesselgraph.network.unet import UNet
 
 _LOOKS = 2  # the second is centred and scaled by the first, which forgets the rough start
+_FINEST = 4  # samples to a pixel, each way; more take long and change nothing
 _FAINT = 0.1  # the probability at which the outline's soft edge ends
 
 
@@ -44,7 +45,7 @@ def close_crop(
 ) -> tuple[Array, Bools]:
     """A square picture and its field, with the disc in the middle at a radius of `radius_px`."""
     # Sampled finely and then averaged, so that a large photograph's noise does not alias.
-    fine = math.ceil(disc.radius / radius_px)
+    fine = min(math.ceil(disc.radius / radius_px), _FINEST)
     step = disc.radius / radius_px / fine
     reach = step * (fine * side - 1) / 2
     to_image = np.array([[step, 0, disc.col - reach], [0, step, disc.row - reach]])
