@@ -45,13 +45,31 @@ def _union_find(count: int, links: Ints, joins: Bools) -> Ints:
 
 def members(groups: Ints, count: int) -> tuple[Ints, Ints]:
     """Items sorted by group, and starts: group `g` is `items[starts[g]:starts[g + 1]]`."""
-    starts = np.zeros(count + 1, np.int64)
-    np.cumsum(np.bincount(groups, minlength=count), out=starts[1:])
-    return np.argsort(groups, kind="stable"), starts
+    return _counting_sort(np.array(groups, np.int64), int(count))
+
+
+@kernel
+def _counting_sort(groups: Ints, count: int) -> tuple[Ints, Ints]:
+    items, starts = np.empty(len(groups), np.int64), np.zeros(count + 1, np.int64)
+    for group in groups:
+        starts[group] += 1
+    for group in range(count):
+        starts[group + 1] += starts[group]
+    # Each group is filled from its back, which leaves its start.
+    for item in range(len(groups) - 1, -1, -1):
+        starts[groups[item]] -= 1
+        items[starts[groups[item]]] = item
+    return items, starts
 
 
 def best_of_each(groups: Ints, scores: Array) -> Ints:
     """The index of the highest score in each group that occurs, in order of group."""
     order = np.lexsort((-scores, groups))
-    best: Ints = order[np.diff(groups[order], prepend=-1) != 0]
-    return best
+    return order[run_starts(groups[order])]
+
+
+def run_starts(values: Array) -> Bools:
+    """Whether each value is the first of a run of equal ones."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

@@ -6,24 +6,24 @@ None of them types nodes again: finish with `trees.root_trees` or `tracing.find_
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vesselgraph.arrays import Array, Bools, Floats, Ints
 from vesselgraph.graph.chains import openings, walk_chains
-from vesselgraph.graph.components import best_of_each, spanning_forest
+from vesselgraph.graph.components import best_of_each, run_starts, spanning_forest
 from vesselgraph.graph.ids import Ids, id_mask, segment_mask
 from vesselgraph.graph.numbering import (
     far_end,
     inward_step,
     segment_of,
     source_end,
-    target_end,
 )
 from vesselgraph.graph.polylines import spans
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, ARRAYS_OF, NAMED_ARRAYS, sealed
+from vesselgraph.kernel import kernel
 
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
@@ -42,18 +42,16 @@ def select_segments(graph: VesselGraph, keep: Ids) -> VesselGraph:
     VesselGraph
         With ids renumbered in order.
     """
-    kept = np.flatnonzero(segment_mask(graph, keep))
+    kept = segment_mask(graph, keep).nonzero()[0]
     if len(kept) == graph.n_segments:
         return graph
-    ends = np.column_stack((source_end(kept), target_end(kept)))
-    points, offsets = spans(*graph.end_points[ends].T)
-    return _rebuild(graph, kept, ends, graph.segment_nodes[kept], points, offsets)
+    return _rearranged(graph, kept, source_end(kept)[:, None] + (0, 1))
 
 
 def drop_unused_nodes(graph: VesselGraph) -> VesselGraph:
     used = graph.node_degrees > 0
     renumbered = (np.cumsum(used) - 1)[graph.segment_nodes]
-    return graph.replace(**_take(graph, "node", np.flatnonzero(used)), segment_nodes=renumbered)
+    return _taken(graph, {"node": used.nonzero()[0]}, segment_nodes=renumbered)
 
 
 def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
@@ -61,9 +59,7 @@ def flip_segments(graph: VesselGraph, flip: Bools) -> VesselGraph:
     if not flip.any():
         return graph
     ends = np.arange(2 * graph.n_segments).reshape(-1, 2)
-    ends = np.where(flip[:, None], far_end(ends), ends)
-    points, offsets = spans(*graph.end_points[ends].T)
-    return _rebuild(graph, np.arange(len(ends)), ends, graph.end_nodes[ends], points, offsets)
+    return _rearranged(graph, np.arange(len(ends)), np.where(flip[:, None], far_end(ends), ends))
 
 
 def contract_segments(graph: VesselGraph, chosen: Ids) -> VesselGraph:
@@ -83,19 +79,33 @@ def contract_segments(graph: VesselGraph, chosen: Ids) -> VesselGraph:
         return graph
     groups, joins = spanning_forest(graph.n_nodes, graph.segment_nodes[candidates])
     shrunk = candidates[joins]
-    twice = graph.offsets[shrunk] + graph.offsets[shrunk + 1] - 1
-    middles = (graph.point_coords[twice // 2] + graph.point_coords[(twice + 1) // 2]) / 2
-    shrunk_groups = groups[graph.segment_nodes[shrunk, 0]]
-    counts = np.bincount(shrunk_groups, minlength=graph.n_nodes)[groups, None]
-    sums = np.column_stack([np.bincount(shrunk_groups, axis, graph.n_nodes) for axis in middles.T])
-    first = np.unique(groups, return_index=True)[1]
+    coords, merged = _merge_nodes(
+        graph.node_coords, graph.point_coords, graph.offsets, graph.segment_nodes, groups, shrunk
+    )
     keep = np.ones(graph.n_segments, bool)
     keep[shrunk] = False
-    merged = graph.replace(
-        node_coords=np.where(counts, sums[groups] / np.maximum(counts, 1), graph.node_coords),
-        segment_nodes=first[groups][graph.segment_nodes],
-    )
-    return select_segments(merged, keep)
+    graph = graph._adopt(node_coords=coords, segment_nodes=merged[graph.segment_nodes])
+    return select_segments(graph, keep)
+
+
+@kernel
+def _merge_nodes(
+    nodes: Floats, points: Floats, offsets: Ints, segment_nodes: Ints, groups: Ints, shrunk: Ints
+) -> tuple[Floats, Ints]:
+    """Move each group's first node to the mean middle of its segments. Also gives that node."""
+    firsts, merged = np.full(len(nodes), -1), np.full(len(nodes), -1)
+    for node, group in enumerate(groups):
+        if firsts[group] < 0:
+            firsts[group] = node
+        merged[node] = firsts[group]
+    coords, counts = nodes.copy(), np.zeros(len(nodes))
+    for segment in shrunk:
+        node, twice = merged[segment_nodes[segment, 0]], offsets[segment] + offsets[segment + 1] - 1
+        counts[node] += 1
+        for axis in range(2):
+            middle = (points[twice // 2, axis] + points[(twice + 1) // 2, axis]) / 2
+            coords[node, axis] += (middle - coords[node, axis]) / counts[node]
+    return coords, merged
 
 
 def dissolve_nodes(graph: VesselGraph, chosen: Ids | None = None) -> VesselGraph:
@@ -115,27 +125,26 @@ def dissolve_nodes(graph: VesselGraph, chosen: Ids | None = None) -> VesselGraph
     VesselGraph
     """
     joints = graph.node_degrees == 2
-    joints[graph.segment_nodes[np.equal(*graph.segment_nodes.T), 0]] = False
     if chosen is not None:
         joints &= id_mask(chosen, graph.n_nodes, "node")
-    ends = np.flatnonzero(joints[graph.end_nodes])
+    ends = joints[graph.end_nodes].nonzero()[0]
+    ends = ends[graph.end_nodes[ends] != graph.end_nodes[far_end(ends)]]
     if not len(ends):
         return graph
-    one, other = ends[np.argsort(graph.end_nodes[ends], kind="stable")].reshape(-1, 2).T
+    one, other = ends[graph.end_nodes[ends].argsort(kind="stable")].reshape(-1, 2).T
     labels = graph.segment_labels
     if (unlike := labels[segment_of(one)] != labels[segment_of(other)]).any():
         graph, one, other = _detach(graph, other[unlike]), one[~unlike], other[~unlike]
     partner = np.full(2 * graph.n_segments, -1)
     partner[one], partner[other] = other, one
     entries, chains = walk_chains(partner, openings(partner))
-    opens = np.diff(chains, prepend=-1) != 0
-    closes = np.append(opens[1:], True)
+    opens, closes = run_starts(chains), run_starts(chains[::-1])[::-1]
     # A later piece leaves out the point that it shares with the piece before it.
     starts = graph.end_points[entries] + np.where(opens, 0, inward_step(entries))
     points, offsets = spans(starts, graph.end_points[far_end(entries)])
     outer = np.column_stack((entries[opens], far_end(entries[closes])))
     longest = segment_of(entries[best_of_each(chains, graph.segment_lengths[segment_of(entries)])])
-    offsets = np.append(offsets[:-1][opens], len(points))
+    offsets = np.concatenate((offsets[:-1][opens], offsets[-1:]))
     return _rebuild(graph, longest, outer, graph.end_nodes[outer], points, offsets)
 
 
@@ -212,12 +221,12 @@ def add_continuations(graph: VesselGraph, ends: Ints, probability: Floats) -> Ve
 
 
 def select_continuations(graph: VesselGraph, keep: Bools) -> VesselGraph:
-    return graph.replace(**_take(graph, "pair", np.flatnonzero(keep)))
+    return _taken(graph, {"pair": keep.nonzero()[0]})
 
 
-def resample(graph: VesselGraph, points: Ints, offsets: Ints, **changes: Any) -> VesselGraph:
-    """Give every segment new points, each a copy of one of `points` apart from `changes`."""
-    return graph.replace(**_take(graph, "point", points) | changes, offsets=offsets)
+def resample(graph: VesselGraph, points: Ints, offsets: Ints, **changes: Array) -> VesselGraph:
+    """Give every segment new points, each a copy of one of `points` apart from new `changes`."""
+    return _taken(graph, {"point": points}, **changes, offsets=offsets)
 
 
 def concatenate(graphs: Sequence[VesselGraph]) -> VesselGraph:
@@ -271,40 +280,65 @@ def rescale(
 def _detach(graph: VesselGraph, ends: Ints) -> VesselGraph:
     """Move some ends to copies of their nodes, where they continue into nothing."""
     nodes = graph.end_nodes.copy()
-    copies = _take(graph, "node", np.append(np.arange(graph.n_nodes), nodes[ends]))
+    copies = np.append(np.arange(graph.n_nodes), nodes[ends])
     nodes[ends] = graph.n_nodes + np.arange(len(ends))
-    graph = graph.replace(**copies, segment_nodes=nodes.reshape(-1, 2))
+    graph = _taken(graph, {"node": copies}, segment_nodes=nodes.reshape(-1, 2))
     return select_continuations(graph, ~np.logical_or(*np.isin(graph.pair_ends, ends).T))
 
 
-def _take(graph: VesselGraph, element: str, rows: Ints) -> dict[str, Any]:
-    taken: dict[str, Any] = {
-        name: sealed(getattr(graph, name).take(rows, axis=0)) for name in ARRAYS_OF[element]
-    }
-    if (attribute := f"{element}_data") in NAMED_ARRAYS:
-        named = getattr(graph, attribute)
-        taken[attribute] = {name: sealed(named[name].take(rows, axis=0)) for name in named}
-    return taken
+def _taken(graph: VesselGraph, rows: dict[str, Ints], **arrays: Array) -> VesselGraph:
+    """A graph of some rows of each element's arrays, apart from the new `arrays` given."""
+    named = {}
+    for element, chosen in rows.items():
+        for name in ARRAYS_OF[element]:
+            if name not in arrays:
+                arrays[name] = getattr(graph, name).take(chosen, axis=0)
+        if data := getattr(graph, f"{element}_data", None):
+            named[f"{element}_data"] = {key: sealed(data[key].take(chosen, axis=0)) for key in data}
+    graph = graph._adopt(**arrays)
+    return graph.replace(**named) if named else graph
+
+
+def _rearranged(graph: VesselGraph, segments: Ints, ends: Ints) -> VesselGraph:
+    """Some whole segments, each running from the first of its `ends` to the second."""
+    points, offsets = spans(*graph.end_points[ends].T)
+    return _rebuild(graph, segments, ends, graph.end_nodes[ends], points, offsets)
 
 
 def _rebuild(
     graph: VesselGraph, segments: Ints, ends: Ints, nodes: Ints, points: Ints, offsets: Ints
 ) -> VesselGraph:
     """New segments from rows of the old graph. `ends` holds the old end of each new one, or -1."""
-    used = np.zeros(graph.n_nodes, bool)
-    used[nodes] = True
-    arrays = _take(graph, "node", used.nonzero()[0]) | _take(graph, "segment", segments)
-    arrays |= _take(graph, "point", points)
-    arrays |= {"segment_nodes": used.cumsum()[nodes] - 1, "offsets": offsets}
+    coords = graph.point_coords.take(points, axis=0)
+    used, nodes = _attach_to_nodes(coords, offsets, nodes, graph.node_coords)
+    rows = {"node": used.nonzero()[0], "segment": segments, "point": points}
+    arrays = {"point_coords": coords, "segment_nodes": nodes, "offsets": offsets}
     if len(graph.pair_ends):
         new_ends = np.full(2 * graph.n_segments + 1, -1)
         new_ends[ends.ravel()] = np.arange(ends.size)
         pairs = new_ends[graph.pair_ends]
-        alive = (np.minimum(*pairs.T) >= 0).nonzero()[0]
-        arrays |= _take(graph, "pair", alive) | {"pair_ends": pairs.take(alive, axis=0)}
-    coords = arrays["point_coords"]
-    coords.setflags(write=True)
-    coords[offsets[:-1]] = graph.node_coords.take(nodes[:, 0], axis=0)
-    coords[offsets[1:] - 1] = graph.node_coords.take(nodes[:, 1], axis=0)
-    sealed(coords)
-    return graph.replace(**arrays)
+        rows["pair"] = (np.minimum(*pairs.T) >= 0).nonzero()[0]
+        arrays["pair_ends"] = pairs.take(rows["pair"], axis=0)
+    return _taken(graph, rows, **arrays)
+
+
+@kernel
+def _attach_to_nodes(
+    coords: Floats, offsets: Ints, nodes: Ints, node_coords: Floats
+) -> tuple[Bools, Ints]:
+    """Move each segment's ends onto its nodes. Gives which nodes are used, and their new ids."""
+    used = np.zeros(len(node_coords), np.bool_)
+    for segment in range(len(nodes)):
+        for side, point in enumerate((offsets[segment], offsets[segment + 1] - 1)):
+            node = nodes[segment, side]
+            coords[point, 0], coords[point, 1] = node_coords[node, 0], node_coords[node, 1]
+            used[node] = True
+    new_ids, count = np.empty(len(used), np.int64), 0
+    for node in range(len(used)):
+        new_ids[node] = count
+        count += 1 if used[node] else 0
+    renumbered = np.empty((len(nodes), 2), np.int64)
+    for segment in range(len(nodes)):
+        for side in range(2):
+            renumbered[segment, side] = new_ids[nodes[segment, side]]
+    return used, renumbered

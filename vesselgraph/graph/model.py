@@ -36,10 +36,9 @@ from vesselgraph.graph.lineage import Lineage
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.numbering import (
     segment_of,
-    side_of,
 )
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.polylines import step_lengths
+from vesselgraph.graph.polylines import line_lengths, outer_points, step_lengths
 from vesselgraph.graph.readonly import ReadOnlyDict
 from vesselgraph.graph.scene import Scene
 from vesselgraph.graph.schema import ARRAYS, NAMED_ARRAYS, frozen, sealed
@@ -52,7 +51,24 @@ if TYPE_CHECKING:
 
     from vesselgraph.imaging.images import ImageSource
 
-ANNOTATIONS = {"scene", "node_kinds", "segment_labels", "segment_confidence", *NAMED_ARRAYS}
+# What each derived array is made from. A changed copy of a graph keeps those that still hold.
+_LINES, _PAIRS = {"offsets", "point_coords"}, {"segment_nodes", "pair_ends"}
+_DERIVED = {
+    "_hull": {"scene", "point_coords"},
+    "end_points": {"offsets"},
+    "node_degrees": {"node_coords", "segment_nodes"},
+    "point_segments": {"offsets"},
+    "point_steps": _LINES,
+    "segment_lengths": _LINES,
+    "segment_widths": {"offsets", "point_widths", "point_measured"},
+    "trunk_width": {"point_widths"},
+    "segment_trees": _PAIRS,
+    "segment_vessels": {*_PAIRS, "pair_main"},
+    "end_strands": _PAIRS,
+    "lineage": _PAIRS,
+    "segment_generations": _PAIRS,
+    "point_distances": _LINES | _PAIRS,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -220,7 +236,7 @@ class VesselGraph:
     @cached_property
     def end_points(self) -> Ints:
         """The index of the point at each end."""
-        return sealed(np.repeat(self.offsets, 2)[1:-1] - side_of(np.arange(2 * self.n_segments)))
+        return sealed(outer_points(self.offsets))
 
     @cached_property
     def node_degrees(self) -> Ints:
@@ -230,7 +246,7 @@ class VesselGraph:
     @cached_property
     def point_segments(self) -> Ints:
         """The segment of each point."""
-        return sealed(np.repeat(np.arange(self.n_segments), np.diff(self.offsets)))
+        return sealed(np.arange(self.n_segments).repeat(self.offsets[1:] - self.offsets[:-1]))
 
     @cached_property
     def point_steps(self) -> Floats:
@@ -240,7 +256,7 @@ class VesselGraph:
     @cached_property
     def segment_lengths(self) -> Floats:
         """The length of each segment's centreline, in pixels."""
-        return sealed(self.sum_by_segment(self.point_steps))
+        return sealed(line_lengths(self.point_coords, self.offsets))
 
     @cached_property
     def segment_widths(self) -> Floats:
@@ -379,11 +395,25 @@ class VesselGraph:
         -------
         VesselGraph
         """
-        # Derived arrays are kept while the geometry and the continuations are.
-        same = ANNOTATIONS.issuperset(changes) and changes.get("scene", self).shape == self.shape
-        graph, own = object.__new__(type(self)), vars(self)
-        vars(graph).update(own if same else {name: own[name] for name in self.__dataclass_fields__})
+        graph = self._copy_for(changes)
         graph._store(changes)
+        return graph
+
+    def _adopt(self, **arrays: Array) -> VesselGraph:
+        """`replace`, without a copy, for new contiguous arrays of the right types."""
+        graph = self._copy_for(arrays)
+        for array in arrays.values():
+            array.setflags(False)
+        vars(graph).update(arrays)
+        return graph
+
+    def _copy_for(self, changes: Mapping[str, Any]) -> VesselGraph:
+        graph = object.__new__(type(self))
+        fields = vars(graph)
+        fields.update(vars(self))
+        for name in fields.keys() & _DERIVED.keys():
+            if not _DERIVED[name].isdisjoint(changes):
+                del fields[name]
         return graph
 
     def with_data(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vesselgraph.arrays import Floats, Ints
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import also_in_kernels, kernel
 
 
 def spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
@@ -27,16 +27,39 @@ def _spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
+def outer_points(offsets: Ints) -> Ints:
+    """The first and the last point of each line, in turn."""
+    points = np.empty(2 * len(offsets) - 2, np.int64)
+    for line in range(len(offsets) - 1):
+        points[2 * line], points[2 * line + 1] = offsets[line], offsets[line + 1] - 1
+    return points
+
+
+@also_in_kernels
+def step_length(coords: Floats, point: int) -> float:
+    """The distance of a point from the one before it."""
+    rise, run = coords[point, 0] - coords[point - 1, 0], coords[point, 1] - coords[point - 1, 1]
+    return math.sqrt(rise * rise + run * run)
+
+
+@kernel
 def step_lengths(coords: Floats, offsets: Ints) -> Floats:
     """The distance of each point from the one before it; 0 for the first of a line."""
     steps = np.empty(len(coords))
     for line in range(len(offsets) - 1):
         steps[offsets[line]] = 0
         for point in range(offsets[line] + 1, offsets[line + 1]):
-            rise = coords[point, 0] - coords[point - 1, 0]
-            run = coords[point, 1] - coords[point - 1, 1]
-            steps[point] = math.sqrt(rise * rise + run * run)
+            steps[point] = step_length(coords, point)
     return steps
+
+
+@kernel
+def line_lengths(coords: Floats, offsets: Ints) -> Floats:
+    lengths = np.zeros(len(offsets) - 1)
+    for line in range(len(lengths)):
+        for point in range(offsets[line] + 1, offsets[line + 1]):
+            lengths[line] += step_length(coords, point)
+    return lengths
 
 
 @kernel

@@ -214,7 +214,8 @@ def _needed_apart(graph: VesselGraph, pairs: Ints, ends: Ints, chances: Floats) 
 
 def _chained(strands: Ints, chosen: Bools) -> Ints:
     """Pairs that link the chosen ends of each strand, one to the next."""
-    ends = np.flatnonzero(chosen)
-    ends = ends[np.argsort(strands[ends], kind="stable")]
-    pairs: Ints = np.column_stack((ends[:-1], ends[1:]))[np.diff(strands[ends]) == 0]
+    ends = chosen.nonzero()[0]
+    ends = ends[strands[ends].argsort(kind="stable")]
+    linked = (strands[ends[:-1]] == strands[ends[1:]]).nonzero()[0]
+    pairs: Ints = ends[linked[:, None] + (0, 1)]
     return pairs

@@ -1,11 +1,15 @@
 """Segment ends drawn to their nodes as B-splines."""
 
+import math
+
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats, Ints
 from vesselgraph.graph.editing import resample
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.numbering import (
+    far_end,
+    segment_of,
     side_of,
 )
 from vesselgraph.kernel import kernel
@@ -20,49 +24,53 @@ def redraw_ends(
     along `arriving` (unit vectors, one per end; zero leaves that direction free). An end whose
     anchor already lies on its node is not touched.
     """
-    starts = graph.point_coords.take(anchors, axis=0)
     stops = graph.node_coords.take(graph.end_nodes, axis=0)
-    gaps = np.hypot(*(stops - starts).T)
-    handles = gaps[:, None] / 3 if degree == 3 else 0.0
-    second, third = starts + handles * leaving, stops - handles * arriving
-    free_start = ~(handles * leaving).any(axis=1, keepdims=True)
-    free_stop = ~(handles * arriving).any(axis=1, keepdims=True)
-    second = np.where(free_start, starts + (stops - starts) / 3, second)
-    third = np.where(free_stop, (second + stops) / 2, third)
-
-    added = np.ceil(gaps - 1e-9).astype(np.int64)
-    kept = anchors[1::2] - anchors[::2] + 1
-    added[np.repeat(kept < 3, 2)] += 1  # every segment keeps an interior point
-    offsets = np.append(0, np.cumsum(added[::2] + kept + added[1::2]))
-    controls = np.stack((starts, second, third, stops), axis=1)
-    coords, sources, drawn = _lay_points(graph.point_coords, anchors, added, controls, offsets[-1])
-    measured = graph.point_measured[sources] & ~drawn
+    if degree == 1:
+        leaving = arriving = np.zeros_like(stops)
+    lines = graph.point_coords, graph.point_measured
+    offsets, sources, coords, measured = _lay_points(*lines, anchors, stops, leaving, arriving)
     return resample(graph, sources, offsets, point_coords=coords, point_measured=measured)
 
 
 @kernel
 def _lay_points(
-    old: Floats, anchors: Ints, added: Ints, controls: Floats, count: int
-) -> tuple[Floats, Ints, Bools]:
-    """The new points, the old point that each takes its width from, and which are drawn anew."""
-    coords, sources = np.empty((count, 2)), np.empty(count, np.int64)
-    drawn, point = np.zeros(count, np.bool_), 0
-    for end in range(len(anchors)):
+    old: Floats,
+    was_measured: Bools,
+    anchors: Ints,
+    stops: Floats,
+    leaving: Floats,
+    arriving: Floats,
+) -> tuple[Ints, Ints, Floats, Bools]:
+    """The offsets, and for each new point the old one that gives its width, its place and flag."""
+    gaps, added = np.empty(len(anchors)), np.empty(len(anchors), np.int64)
+    offsets = np.zeros(len(anchors) // 2 + 1, np.int64)
+    for end, anchor in enumerate(anchors):
+        kept = abs(anchors[far_end(end)] - anchor) + 1
+        gaps[end] = math.hypot(stops[end, 0] - old[anchor, 0], stops[end, 1] - old[anchor, 1])
+        # Every segment keeps an interior point.
+        added[end] = math.ceil(gaps[end] - 1e-9) + (1 if kept < 3 else 0)
         if side_of(end):
-            for source in range(anchors[end - 1], anchors[end] + 1):
+            segment = segment_of(end)
+            offsets[segment + 1] = offsets[segment] + added[end - 1] + kept + added[end]
+
+    coords, sources = np.empty((offsets[-1], 2)), np.empty(offsets[-1], np.int64)
+    measured, point = np.zeros(offsets[-1], np.bool_), 0
+    for end, anchor in enumerate(anchors):
+        if side_of(end):
+            for source in range(anchors[end - 1], anchor + 1):
                 coords[point, 0], coords[point, 1] = old[source, 0], old[source, 1]
-                sources[point] = source
+                sources[point], measured[point] = source, was_measured[source]
                 point += 1
-        for index in range(added[end]):
-            u = (index + 1 if side_of(end) else added[end] - index) / added[end]
-            v = 1 - u
-            for axis in range(2):
-                coords[point, axis] = (
-                    v * v * v * controls[end, 0, axis]
-                    + 3 * v * v * u * controls[end, 1, axis]
-                    + 3 * v * u * u * controls[end, 2, axis]
-                    + u * u * u * controls[end, 3, axis]
-                )
-            sources[point], drawn[point] = anchors[end], True
-            point += 1
-    return coords, sources, drawn
+        free_start = leaving[end, 0] == 0 and leaving[end, 1] == 0
+        free_stop = arriving[end, 0] == 0 and arriving[end, 1] == 0
+        for axis in range(2):
+            start, stop = old[anchor, axis], stops[end, axis]
+            second = start + (stop - start if free_start else gaps[end] * leaving[end, axis]) / 3
+            third = (second + stop) / 2 if free_stop else stop - gaps[end] * arriving[end, axis] / 3
+            for index in range(added[end]):
+                u = (index + 1 if side_of(end) else added[end] - index) / added[end]
+                v = 1 - u
+                place = v * v * v * start + 3 * v * u * (v * second + u * third) + u * u * u * stop
+                coords[point + index, axis], sources[point + index] = place, anchor
+        point += added[end]
+    return offsets, sources, coords, measured

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from vesselgraph.arrays import Array, Bools, Ints
 from vesselgraph.kernel import kernel
@@ -60,8 +61,8 @@ def skeleton_of(mask: Bools) -> Skeleton:
     busy = np.flatnonzero(words)
     area = int(np.bitwise_count(words[busy]).sum())
     _peel(words, busy, row_words)
-    frame = np.unpackbits(packed, bitorder="little")
-    pixels = np.flatnonzero(frame.view(bool))
+    frame, pixels = np.zeros(8 * packed.size, np.uint8), np.empty(area, np.int64)
+    pixels = pixels[: _unpack(words, busy, frame, pixels)]
     count = _drop_corners(frame, pixels, 64 * row_words, _REDUNDANT)
     return Skeleton(frame, pixels[:count], 64 * row_words, area / max(count, 1))
 
@@ -129,6 +130,20 @@ def _peel(words: Array, busy: Ints, row: int) -> None:
             words[at] ^= np.uint64(changes[1, change])
             for beside in (at - row, at, at + row):
                 stirred[beside - 1] = stirred[beside] = stirred[beside + 1] = turn
+
+
+@kernel
+def _unpack(words: Array, busy: Ints, frame: Array, pixels: Ints) -> int:
+    """Set the frame's pixel for each bit, and list it. Gives their number."""
+    count = 0
+    for at in busy:
+        word = words[at]
+        while word:
+            pixels[count] = 64 * at + np.int64(trailing_zeros(word))
+            frame[pixels[count]] = 1
+            word &= word - np.uint64(1)
+            count += 1
+    return count
 
 
 @kernel
