@@ -1,6 +1,7 @@
 import contextlib
 import json
 import pickle
+from functools import cached_property
 from pathlib import Path
 
 import networkx as nx
@@ -242,3 +243,24 @@ def test_plots_show_each_class_where_it_lies(graph):
     assert tuple(overlay[120, 70]) == LABEL_COLOURS["artery"]
     assert tuple(overlay[60, 94]) == LABEL_COLOURS["vein"]
     assert render_overlay(graph.with_fovea((20, 120)), image, max_side=320)[40, 240].min() > 150
+
+
+def test_a_changed_copy_keeps_no_derived_array_that_is_out_of_date(graph):
+    derived = [name for name, it in vars(vg.VesselGraph).items() if isinstance(it, cached_property)]
+    graph = graph.replace(scene=vg.Scene(SHAPE))
+    for changes in (
+        {"point_coords": graph.point_coords / 2},
+        {"point_widths": graph.point_widths * 2},
+        {"point_measured": ~graph.point_measured},
+        {"offsets": graph.offsets + (np.arange(graph.n_segments + 1) == 1)},
+        {"segment_nodes": graph.segment_nodes // 2},
+        {"pair_ends": graph.pair_ends[[0] * len(graph.pair_ends)]},
+        {"pair_main": ~graph.pair_main},
+        {"scene": vg.Scene((300, 300))},
+    ):
+        for name in derived:
+            getattr(graph, name)
+        changed = graph.replace(**changes)
+        fresh = pickle.loads(pickle.dumps(changed))
+        for name in derived:
+            np.testing.assert_equal(getattr(changed, name), getattr(fresh, name), name)

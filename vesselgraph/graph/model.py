@@ -6,7 +6,7 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,6 +69,11 @@ _DERIVED = {
     "segment_generations": _PAIRS,
     "point_distances": _LINES | _PAIRS,
 }
+
+
+@cache
+def _outdated_by(*fields: str) -> list[str]:
+    return [name for name, sources in _DERIVED.items() if not sources.isdisjoint(fields)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -411,9 +416,8 @@ class VesselGraph:
         graph = object.__new__(type(self))
         fields = vars(graph)
         fields.update(vars(self))
-        for name in fields.keys() & _DERIVED.keys():
-            if not _DERIVED[name].isdisjoint(changes):
-                del fields[name]
+        for name in _outdated_by(*changes):
+            fields.pop(name, None)
         return graph
 
     def with_data(

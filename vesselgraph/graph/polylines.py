@@ -20,9 +20,10 @@ def _spans(first: Ints, last: Ints) -> tuple[Ints, Ints]:
         offsets[run + 1] = offsets[run] + abs(last[run] - first[run]) + 1
     indices = np.empty(offsets[-1], np.int64)
     for run in range(len(first)):
-        step = 1 if last[run] >= first[run] else -1
-        for place in range(offsets[run + 1] - offsets[run]):
-            indices[offsets[run] + place] = first[run] + step * place
+        start, step = first[run], 1 if last[run] >= first[run] else -1
+        filled = indices[offsets[run] : offsets[run + 1]]
+        for place in range(len(filled)):
+            filled[place] = start + step * place
     return indices, offsets
 
 
@@ -57,8 +58,10 @@ def step_lengths(coords: Floats, offsets: Ints) -> Floats:
 def line_lengths(coords: Floats, offsets: Ints) -> Floats:
     lengths = np.zeros(len(offsets) - 1)
     for line in range(len(lengths)):
+        length = 0.0
         for point in range(offsets[line] + 1, offsets[line + 1]):
-            lengths[line] += step_length(coords, point)
+            length += step_length(coords, point)
+        lengths[line] = length
     return lengths
 
 

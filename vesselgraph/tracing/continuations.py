@@ -30,6 +30,7 @@ from vesselgraph.graph.numbering import (
 )
 from vesselgraph.graph.rewiring import edited_nodes
 from vesselgraph.graph.trees import pin_starts, root_trees
+from vesselgraph.kernel import kernel
 from vesselgraph.scorer import log_odds, probability
 from vesselgraph.tracing.centring import centre_junctions
 from vesselgraph.tracing.crossings import SCORER, Candidates, crossing_candidates
@@ -179,15 +180,19 @@ def _likeliest_first(candidates: Candidates, chances: Floats) -> Ints:
     """The candidates with any real chance, giving each node to the likeliest that wants it."""
     # Each fork of a crossing also looks like one vessel ending on another.
     ranks = np.where(candidates.ends[:, 2] == candidates.ends[:, 3], chances / 3, chances)
-    order = np.argsort(-ranks, kind="stable")
-    order = order[ranks[order] > CHANCE_IN_LOOP]
-    possible = []
-    used: set[int] = set()
-    for place, nodes in zip(order.tolist(), candidates.nodes[order].tolist(), strict=True):
-        if used.isdisjoint(nodes):
-            used.update(nodes)
-            possible.append(place)
-    return np.array(possible, np.int64)
+    order = (ranks > CHANCE_IN_LOOP).nonzero()[0]
+    order = order[(-ranks[order]).argsort(kind="stable")]
+    return order[_first_to_want(candidates.nodes[order], candidates.nodes.max(initial=0) + 1)]
+
+
+@kernel
+def _first_to_want(nodes: Ints, count: int) -> Bools:
+    used, first = np.zeros(count, np.bool_), np.zeros(len(nodes), np.bool_)
+    for place in range(len(nodes)):
+        one, other = nodes[place, 0], nodes[place, 1]
+        if not (used[one] or used[other]):
+            first[place] = used[one] = used[other] = True
+    return first
 
 
 def _separate(strands: Ints, candidates: Candidates, chosen: Ints) -> Ints:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from vesselgraph.arrays import Bools, Floats
+from vesselgraph.graph.components import run_starts
 from vesselgraph.graph.editing import contract_segments, dissolve_nodes, select_segments
 from vesselgraph.graph.model import VesselGraph
+from vesselgraph.graph.polylines import outer_points
 from vesselgraph.graph.scene import Scene
 from vesselgraph.kernel import kernel
 from vesselgraph.tracing.centrelines import refine_centrelines
@@ -25,7 +27,7 @@ def trace_layer(
     narrower than the vessel.
     """
     coords, offsets = trace_paths(skeleton_of(lines), vessels, prune=prune)
-    tips = coords[np.column_stack((offsets[:-1], offsets[1:] - 1)).ravel()]
+    tips = coords.take(outer_points(offsets), axis=0)
     _, first, nodes = np.unique(
         tips[:, 0] * (lines.shape[1] + 1) + tips[:, 1], return_index=True, return_inverse=True
     )
@@ -47,13 +49,14 @@ def trace_layer(
 
 def _pinholes(graph: VesselGraph, radii: Floats) -> Bools:
     """The longer side of each loop that is too tight to be two vessels."""
-    source, target = np.sort(graph.segment_nodes, axis=1).T
+    source, target = np.minimum(*graph.segment_nodes.T), np.maximum(*graph.segment_nodes.T)
     lengths = graph.segment_lengths
     tight = lengths <= 4 * np.maximum(radii[source], radii[target]) + 4
-    order = np.lexsort((lengths, target, source))
-    repeats = np.zeros(graph.n_segments, bool)
-    repeats[order[1:]] = np.diff((source * graph.n_nodes + target)[order]) == 0
-    pinholes: Bools = (repeats | (source == target)) & tight & (graph.node_degrees[source] > 2)
+    order = (tight & (graph.node_degrees[source] > 2)).nonzero()[0]
+    links = source * graph.n_nodes + target
+    order = order[np.lexsort((lengths[order], links[order]))]
+    pinholes = np.zeros(graph.n_segments, bool)
+    pinholes[order] = ~run_starts(links[order]) | (source == target)[order]
     return pinholes
 
 
