@@ -159,9 +159,11 @@ def operations(files):
     graph, saved = _graph_of(given), Path(files[0]).with_suffix(".vgz")
     steps = {
         "`repair_junctions`": vg.tracing.repair_junctions,
-        "`find_continuations`": vg.tracing.find_continuations,
+        "`find_continuations`": lambda g: vg.tracing.find_continuations(
+            g.replace(node_kinds=0 * g.node_kinds)
+        ),
         "`propagate_labels`": vg.labelling.propagate_labels,
-        "`with_disc`": lambda g: g.with_disc(g.disc),
+        "`with_disc`": lambda g: g.with_disc(vg.Disc(g.disc.row + 9, g.disc.col, g.disc.radius)),
         "`to_masks`": vg.VesselGraph.to_masks,
         "`to_networkx`": vg.VesselGraph.to_networkx,
         "The four tables": lambda g: (g.nodes, g.segments, g.continuations, g.points),

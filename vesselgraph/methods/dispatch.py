@@ -137,7 +137,9 @@ def analyze(
     options["given"] = [name for name in given if given[name] is not None]
     made_by = {"method": method, "options": options, "version": __version__}
     if graph.scene.eye and (scene.eye is None or EYE_FROM in scene.provenance):
-        made_by[EYE_FROM] = "fovea" if scene.eye else "network"
+        made_by[EYE_FROM] = graph.scene.provenance.get(
+            EYE_FROM, "fovea" if scene.eye else "network"
+        )
     provenance = {**graph.scene.provenance, **made_by}
     return keep_inside(graph.replace(scene=graph.scene.replace(provenance=provenance)))
 
