@@ -21,14 +21,14 @@ BORROWED = 16.0  # a vessel's own scatter is pooled with this length of the eye'
 # A width's relative error rises with the square of thinness, down to this width, and with the
 # distance between the two centrelines, which shows that one of them is astray.
 THINNEST, ERROR_PER_OFFSET = 0.2, 30.0
-LEAST_WIDTH_ERROR, LEAST_LENGTH_ERROR = 0.015, 0.002
+LEAST_WIDTH_ERROR, LEAST_LENGTH_ERROR = 0.012, 0.002
 # Light and focus change the widths of like vessels together: of the whole eye, of a region this
 # wide, of one class, and of thin against wide ones. These are the sizes expected.
 REGION = 30.0
 EYE_SHIFT, REGION_SHIFT, CLASS_SHIFT, THINNESS_SHIFT = 0.1, 0.04, 0.025, 0.05
 OUTLYING = 2.0  # in errors: from here on, a vessel tells less and less about its like
 TRACING_ERROR, SLIGHT_BEND = 0.08, 0.02  # a length's error is the first × √(bend / length)
-END_ERROR = 0.15  # of finding the same two places on both traces
+END_ERROR = 0.1  # of finding the same two places on both traces
 MAD_TO_SD = 1.4826
 FEW_VESSELS = 8  # with this many, their scatter and the errors within them count equally
 
