@@ -408,7 +408,7 @@ class VesselGraph:
         """`replace`, without a copy, for new contiguous arrays of the right types."""
         graph = self._copy_for(arrays)
         for array in arrays.values():
-            array.setflags(False)
+            array.setflags(write=False)
         vars(graph).update(arrays)
         return graph
 
