@@ -4,6 +4,7 @@ theme:
   font: false  # so that the pages fetch nothing
 nav:
   - index.md
+  - inputs.md
   - graph.md
   - Methods: [methods.md, nir.md, crcfv.md]
   - Biomarkers: [biomarkers.md, stability.md]
