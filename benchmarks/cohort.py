@@ -1,6 +1,6 @@
 """Cohort runs as users start them: killed and resumed, ten times as large, on more cores, on Dask.
 
-    python -m benchmarks.cohort DATA [resume] [scaling] [cores] [dask] [--images N]
+    python -m benchmarks.cohort DATA [resume] [scaling] [cores] [dask] [graphs] [--images N]
 
 Exits with status 1 if two tables that should be equal are not.
 """
@@ -128,6 +128,23 @@ def dask(data, scratch, images):
     return header, [[*counts(scratch / "dask"), "two, one killed", same]]
 
 
+def graphs(data, scratch, images):
+    """Saved graphs as inputs. The start is left out by timing two cohorts."""
+    rows = []
+    for name in ("rite", "hrf"):
+        saved = scratch / name
+        analyze(photographs(data, 5, scratch, f"{name}/train/images/*"), saved)
+        rows.append([name.upper()])
+        for workers in (1, 2):
+            seconds = []
+            for count in (images, 11 * images):
+                manifest = photographs(saved, count, scratch, "graphs/*.vgz")
+                out = scratch / f"{name}-{workers}-{count}"
+                seconds.append(analyze(manifest, out, "--workers", workers)[0])
+            rows[-1].append(number(10 * images / (seconds[1] - seconds[0]), 1))
+    return ["Graphs of", "A second, on one worker", "On two"], rows
+
+
 @contextmanager
 def dask_cluster():
     """A scheduler and two `dask worker` processes on loopback: its address, and the workers."""
@@ -152,6 +169,7 @@ SECTIONS = {
     "scaling": ("Ten times the images", scaling),
     "cores": ("One core and two", cores),
     "dask": ("Dask", dask),
+    "graphs": ("Saved graphs as inputs", graphs),
 }
 
 

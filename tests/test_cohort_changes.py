@@ -57,11 +57,20 @@ def test_each_visit_is_compared_with_the_first_once(compared):
 
 @pytest.mark.parametrize(
     ("times", "before"),
-    [(("2024-03-01", "2023-11-05"), "first.vgz"), (("month 6", "baseline"), "later.vgz")],
+    [
+        (("2024-03-01", "2023-11-05"), "first.vgz"),
+        (("V10", "v9"), "first.vgz"),
+        (("month 6", "baseline"), "later.vgz"),
+    ],
 )
 def test_dates_set_the_order_and_words_leave_it(compared, times, before):
     manifest = "graph,eye_id,visit\nlater.vgz,A,{}\nfirst.vgz,A,{}\n".format(*times)
     assert changes(manifest).image_before.tolist() == [before]
+
+
+def test_a_date_with_two_readings_is_refused(compared):
+    table = changes("graph,eye_id,visit\nlater.vgz,A,01/02/2024\nfirst.vgz,A,02/01/2024\n")
+    assert "YYYY-MM-DD" in table.status[0] and not compared
 
 
 def test_changes_follow_a_review(compared):

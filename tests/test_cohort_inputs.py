@@ -80,6 +80,7 @@ def test_one_column_of_windows_paths(tmp_path):
     [
         ("6.5", "6,5", "more cells"),
         ("6.5", "six", "um_per_px is 'six'"),
+        ("6.5", "inf", "um_per_px is 'inf'"),
         ("left", "both", "eye is 'both'"),
         ("10.5", '"1,050"', "units or thousands"),
         ("10.5", "", "all of disc_row"),

@@ -3,9 +3,10 @@
 import csv
 import datetime
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,12 +122,10 @@ def _swallowed_rows(row: list[str], delimiter: str, width: int) -> bool:
 
 def parse_number(column: str, cell: str) -> float:
     """A number with a decimal point or a decimal comma."""
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        raise VesselGraphError(
-            f"{column} is {cell!r}; write a plain number, such as 6.5 or 6,5"
-        ) from None
+    with suppress(ValueError):
+        if math.isfinite(number := float(cell.replace(",", "."))):
+            return number
+    raise VesselGraphError(f"{column} is {cell!r}; write a plain number, such as 6.5 or 6,5")
 
 
 def parse_pixels(column: str, cell: str) -> float:

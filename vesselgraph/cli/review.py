@@ -50,10 +50,12 @@ def review(
             return
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with serving(session, port) as address, suppress(KeyboardInterrupt):
+        with serving(session, port) as address:
             print(f"Review at {address}\nCtrl-C ends it.", flush=True)
             if browser:
                 webbrowser.open(address)
-            while True:
-                time.sleep(60)
-    print(f"\nTable:  {results / layout.CSV}\nReport: {results / layout.REPORT}")
+            with suppress(KeyboardInterrupt):
+                while True:
+                    time.sleep(60)
+            print("\nBringing the tables up to date.")
+    print(f"Table:  {results / layout.CSV}\nReport: {results / layout.REPORT}")

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from vesselgraph.spreadsheets import parse_number
 # Makes calls, of which there are so many, and yields the key of each with its outcome.
 RunCalls = Callable[[Iterable[tuple[str, Call]], int], Iterable[tuple[str, Any]]]
 _NAMING = ("eye_id", "visit_before", "visit_after", "image_before", "image_after", "status")
+_DATE = re.compile(r"\d+[-./ ]+\w+[-./ ]+\d\d|\d\d?, \d{4}")
 _OF_A_GRAPH = ("method", "version", "weights")
 
 
@@ -71,29 +73,36 @@ def write_changes(ledger: Ledger, run: Mapping[str, Any], run_calls: RunCalls) -
 
 def _visits_to_compare(ledger: Ledger) -> Iterator[tuple[Entry, Entry]]:
     """Every photograph of an eye's first visit, with every one of its other visits."""
-    rows = ledger.db.execute(
-        "SELECT json_extract(job, '$.eye_id') AS eye_id, json_extract(job, '$.visit') AS visit, "
-        "position FROM cohort WHERE eye_id IS NOT NULL ORDER BY position"
-    ).fetchall()
-    order = _in_time_order(list(dict.fromkeys(row["visit"] for row in rows if row["visit"])))
-    eyes: dict[str, list[Any]] = {}
-    for row in rows:
-        eyes.setdefault(row["eye_id"], []).append(row)
-    for photographs in eyes.values():
-        if order:
-            photographs.sort(key=lambda row: order.get(row["visit"], math.inf))
-        first = [row for row in photographs if row["visit"] == photographs[0]["visit"]]
-        later = [row for row in photographs if row["visit"] != photographs[0]["visit"]]
-        for after, before in itertools.product(later, first):
-            yield ledger.entry_at(before["position"]), ledger.entry_at(after["position"])
+    eyes: dict[str, dict[str | None, list[int]]] = {}
+    for eye_id, visit, position in ledger.db.execute(
+        "SELECT json_extract(job, '$.eye_id') AS eye_id, json_extract(job, '$.visit'), position "
+        "FROM cohort WHERE eye_id IS NOT NULL ORDER BY position"
+    ).fetchall():
+        eyes.setdefault(eye_id, {}).setdefault(visit, []).append(position)
+    for positions in eyes.values():
+        first, *later = [*_in_time_order([visit for visit in positions if visit]), None]
+        for visit in later if first else ():
+            for after, before in itertools.product(positions.get(visit, ()), positions[first]):
+                yield ledger.entry_at(before), ledger.entry_at(after)
 
 
-def _in_time_order(visits: list[str]) -> dict[str, int]:
-    """The rank of each visit, if all are numbers or all ISO dates. Otherwise none has one."""
+def _in_time_order(visits: list[str]) -> list[str]:
+    """Sorted if all are numbers, ISO dates, or like "V1" and "V12". Otherwise as they came."""
     for as_time in (partial(parse_number, "visit"), datetime.datetime.fromisoformat):
         with suppress(ValueError, TypeError):
-            return {visit: rank for rank, visit in enumerate(sorted(visits, key=as_time))}
-    return {}
+            return sorted(visits, key=as_time)
+    if len({re.sub(r"\d+", "#", visit.lower()) for visit in visits}) == 1:
+        return sorted(visits, key=lambda visit: list(map(int, re.findall(r"\d+", visit))))
+    return visits
+
+
+def _is_unclear_date(visit: str) -> bool:
+    """Such as 01/02/2024, whose place in time depends on the country."""
+    try:
+        datetime.datetime.fromisoformat(visit)
+    except ValueError:
+        return bool(_DATE.search(visit))
+    return False
 
 
 def _pair(ledger: Ledger, run: Mapping[str, Any], before: Entry, after: Entry) -> Pair:
@@ -108,6 +117,8 @@ def _pair(ledger: Ledger, run: Mapping[str, Any], before: Entry, after: Entry) -
             faults.append(f"a grader excluded the image {when}")
         elif entry.job.visit is None:
             faults.append(f"the image {when} has no visit")
+        elif _is_unclear_date(entry.job.visit):
+            faults.append(f"write the date of the visit {when} as YYYY-MM-DD")
     names = before.job.eye_id, before.job.visit, after.job.visit, before.job.image, after.job.image
     return Pair((before.position, after.position), names, digest(facts), "; ".join(faults) or None)
 

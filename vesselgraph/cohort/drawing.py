@@ -1,12 +1,13 @@
 """All that the review page shows of one graph, as plain JSON values."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 import cv2
 import numpy as np
 
-from vesselgraph.arrays import Floats
+from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import avr_vessels
 from vesselgraph.biomarkers.measures.grading import LIMITS
 from vesselgraph.cohort.columns import Row, parse_reasons
@@ -15,7 +16,8 @@ from vesselgraph.graph.codes import KINDS, LABELS
 from vesselgraph.graph.model import VesselGraph
 
 JUNCTIONS = ("bifurcation", "crossing", "root")
-_TOLERANCE_PX = 0.3  # of a drawn line from its centreline
+_STEPS_PER_PX = 10  # lines are in whole steps, which are short and quick to write
+_TOLERANCE_STEPS = 3  # of a drawn line from its centreline
 _SURE = 0.9  # a confidence below this is named as a cause of doubt
 
 
@@ -24,13 +26,16 @@ def drawing(graph: VesselGraph, row: Row, automatic_row: Row, job: Job) -> dict[
     ratio = next((name for name in ("avr", "avr_arcades") if name in row), None)
     kinds = np.array(KINDS)[graph.node_kinds]
     junctions = np.flatnonzero(np.isin(kinds, JUNCTIONS))
+    points = np.rint(graph.point_coords * _STEPS_PER_PX).astype(np.int32)
+    spans = pairwise(graph.offsets.tolist())
     return {
         "shape": graph.shape,
+        "steps_per_px": _STEPS_PER_PX,
         "has_photograph": "image" in job.files,
         "disc": graph.disc and vars(graph.disc),
         "fovea": graph.scene.fovea and dict(zip(("row", "col"), graph.scene.fovea, strict=True)),
         "segments": {
-            "line": [_line(graph.path(segment)) for segment in range(graph.n_segments)],
+            "line": [_line(points[start:stop]) for start, stop in spans],
             "label": np.array(LABELS)[graph.segment_labels].tolist(),
             "confidence": graph.segment_confidence.tolist(),
             "width": graph.segment_widths.tolist(),
@@ -45,7 +50,7 @@ def drawing(graph: VesselGraph, row: Row, automatic_row: Row, job: Job) -> dict[
         "ratio": ratio,
         "ratio_vessels": [
             {
-                "line": _line(vessel.coords),
+                "line": _line(points[vessel.points]),
                 "label": vessel.label,
                 "segment": int(graph.point_segments[vessel.points[len(vessel.points) // 2]]),
             }
@@ -63,10 +68,10 @@ def as_script(data: Any) -> bytes:
     return f"document.currentScript.deliver({json.dumps(data, separators=(',', ':'))})\n".encode()
 
 
-def _line(coords: Floats) -> list[float]:
+def _line(points: Array) -> list[int]:
     """Row, column, row, column, and so on."""
-    corners = cv2.approxPolyDP(coords.astype(np.float32), _TOLERANCE_PX, closed=False)
-    return list(corners.astype(float).round(1).ravel().tolist())
+    line: list[int] = cv2.approxPolyDP(points, _TOLERANCE_STEPS, closed=False).ravel().tolist()
+    return line
 
 
 def _numbers(row: Row) -> dict[str, float]:

@@ -35,5 +35,5 @@ def make_way(out: Path, name: str, new_graph: bytes) -> None:
                 kept = out / layout.EARLIER / "replaced" / file.relative_to(out)
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 file.replace(kept.with_suffix(f".{tag}.vgz"))
-    for stale in paths.values():
-        (out / stale).unlink(missing_ok=True)
+    for kind in paths.keys() - {"vgz"}:
+        (out / paths[kind]).unlink(missing_ok=True)

@@ -41,6 +41,12 @@ export async function makeList(go) {
   showControls(go);
 }
 
+/** After a decision. A bar that has been chosen keeps its edges. */
+export function refreshChart(go) {
+  if (!state.bar) bins = binsOf(values);
+  showChart(values, bins, go);
+}
+
 function rowFilter() {
   const group = GROUPS[state.group] ?? GROUPS.all;
   const text = state.search.trim().toLowerCase();

@@ -5,7 +5,7 @@ import * as camera from "camera.js";
 import { $, clamp, say } from "dom.js";
 import { keysOfHeld, startEditor } from "editor.js";
 import { showCauses, showGroups } from "groups.js";
-import { keyOf, makeList, offerColumns, PAGE_ROWS, rows, showPage } from "list.js";
+import { keyOf, makeList, offerColumns, PAGE_ROWS, refreshChart, rows, showPage } from "list.js";
 import { listing, served } from "source.js";
 import { aimAt, aimAtNext, showLayers, showRow, toggleLines, zoomToDisc } from "viewer.js";
 
@@ -54,6 +54,7 @@ function turnPage(pages) {
 }
 
 function refresh() {
+  refreshChart(go);
   showGroups(go);
   showPage(chosen, go);
 }

@@ -3,6 +3,7 @@
 import * as camera from "camera.js";
 import { $, format, shape } from "dom.js";
 
+const LABELS = ["unknown", "vein", "artery"]; // from the bottom up
 const REACH_PX = 12; // on the screen: how near the pointer must come
 const ZONE_B_RADII = [2, 3];
 const FOVEA_SIZE = 0.012; // of the picture's height
@@ -26,7 +27,8 @@ export function showGraph({ segments, junctions, ratio_vessels: inRatio }) {
   const ratioLines = inRatio.map((vessel) => vessel.line);
   $("graph").replaceChildren(
     path(ratioLines, "ratio"),
-    ...["unknown", "vein", "artery"].map((label) => path(ofLabel(label), label)),
+    ...LABELS.map((label) => path(ofLabel(label), `${label} edge`)),
+    ...LABELS.map((label) => path(ofLabel(label), label)),
     ...["root", "bifurcation", "crossing"].map((kind) => path(dots(kind), kind)),
   );
 }
@@ -78,9 +80,15 @@ export function junctionsAround({ junctions }, place) {
     .sort((a, b) => distance(a.place, place) - distance(b.place, place));
 }
 
+/** A place near the middle of a line, and at neither of its ends. */
+function halfway(line) {
+  const point = Math.floor(line.length / 4);
+  const [a, b] = [placeAt(line, Math.max(point - 1, 0)), placeAt(line, point)];
+  return { row: (a.row + b.row) / 2, col: (a.col + b.col) / 2 };
+}
+
 /** Every segment: those of the AVR as they go round the disc, and then the widest first. */
 export function segmentsInTurn({ segments, disc, ratio_vessels: inRatio }) {
-  const halfway = (line) => placeAt(line, Math.floor(line.length / 4));
   const bearing = ({ place }) => Math.atan2(place.row - disc.row, place.col - disc.col);
   const first = inRatio.map(({ segment, line }) => ({ segment, place: halfway(line) }));
   const others = segments.line

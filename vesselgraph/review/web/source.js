@@ -36,7 +36,7 @@ function decodeNumbers(base64) {
 export async function loadImage(row) {
   if (served) return takeIn(row, await request(`images/${row}`));
   const name = listing.name[row].split("/").map(encodeURIComponent).join("/");
-  const drawing = await loadScript(`${data.layers}/${name}.js`);
+  const drawing = inPixels(await loadScript(`${data.layers}/${name}.js`));
   return { row, drawing, preview: drawing.has_photograph && `${data.layers}/${name}.jpg` };
 }
 
@@ -53,7 +53,15 @@ function takeIn(row, image) {
     if (name in image.cells) values[row] = image.cells[name] ?? Number.NaN;
   }
   const preview = image.drawing.has_photograph && `images/${row}/preview`;
-  return { ...image, row, preview, photograph: preview && `images/${row}/photograph` };
+  const photograph = preview && `images/${row}/photograph`;
+  return { ...image, drawing: inPixels(image.drawing), row, preview, photograph };
+}
+
+function inPixels(drawing) {
+  const scaled = (line) => line.map((steps) => steps / drawing.steps_per_px);
+  drawing.segments.line = drawing.segments.line.map(scaled);
+  for (const vessel of drawing.ratio_vessels) vessel.line = scaled(vessel.line);
+  return drawing;
 }
 
 async function request(address, options) {
