@@ -19,7 +19,7 @@ import numpy as np
 import vesselgraph as vg
 from benchmarks.markdown import number, print_table
 from tests.browsers import Page, start_browser
-from vesselgraph.cohort.ledger import Turn, open_ledger
+from vesselgraph.cohort.ledger import Turn, open_ledger, pack
 
 PHOTOGRAPHS = 4
 PAUSE_S = 0.3
@@ -45,13 +45,13 @@ def make_cohort(data, out, rows):
     vg.analyze_cohort(photographs, out, workers=1, progress=False)
     with open_ledger(out) as ledger, ledger.transaction():
         originals = list(ledger.entries())
-        copied = "stamp, content, settings, measured_as, ok, geometry, row"
+        copied = "stamp, content, settings, measured_as, ok, geometry"
         for index in range(len(originals), rows):
             entry, name = originals[index % len(originals)], f"eye{index}"
             key = ledger.db.execute(
-                f"INSERT INTO results (name, folded_name, {copied}) "
-                f"SELECT ?1, ?1, {copied} FROM results WHERE id = ?2",
-                [name, entry.id],
+                f"INSERT INTO results (name, folded_name, row, {copied}) "
+                f"SELECT ?1, ?1, ?3, {copied} FROM results WHERE id = ?2",
+                [name, entry.id, pack(ledger.row(entry) | {"graph": f"graphs/{name}.vgz"})],
             ).lastrowid
             job = replace(entry.job, image=f"{name}.jpg").to_json()
             ledger.db.execute(

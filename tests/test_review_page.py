@@ -60,7 +60,7 @@ def pixels_of(page, label):
 def test_the_report(page, out):
     table = pd.read_parquet(out / "biomarkers.parquet")
     page.open(f"{(out / 'report.html').as_uri()}#column=avr&order=up")
-    page.expect("#groups button", "5 inputs", "2 with AVR", "1 without AVR", "2 failed")
+    page.expect("#groups button", "5 in all", "2 with AVR", "1 without AVR", "2 failed")
     page.expect("#name", HOSTILE)
     page.expect("#numbers [data-name=avr] td", "avr", f"{table.avr[1]:.3f}")
     assert page.browser.execute_script("return document.body.scrollHeight") <= WINDOW[1]
@@ -107,7 +107,7 @@ def test_a_report_of_a_hundred_thousand_rows(page, tmp_path):
     page.click("#next")
     page.expect("#range", "51–100 of 100,000")
     page.click("#column option", 11)
-    page.expect("#axis span", "All 100,000 values are 0.616.")
+    page.expect("#axis span", "n = 100,000, always 0.616")
 
 
 def expect_corrections(page, session, count):

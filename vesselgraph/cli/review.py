@@ -48,6 +48,7 @@ def review(
                 print(f"Left out: {cause}", file=sys.stderr)
             print(f"{written:,} images with their labels are in {export_labels}.")
             return
+        session.warm_up()
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with serving(session, port) as address:

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vesselgraph import layout
 from vesselgraph.arrays import Array
+from vesselgraph.biomarkers import measure
 from vesselgraph.cohort.columns import Row, measured_row
 from vesselgraph.cohort.decisions import (
     Decision,
@@ -113,6 +114,12 @@ class Session:
             "can_redo": bool(decision.undone),
         }
         return shown, reviewed(row, decisions, entry.geometry)
+
+    def warm_up(self) -> None:
+        """Load the kernels of measures and edits now, and not at the grader's first click."""
+        with self.lock, suppress(VesselGraphError):
+            if entry := next((each for each in self.ledger.entries() if not each.failure), None):
+                measure(self.graph(entry, Decision()).remove([0]))
 
     def file(self, entry: Entry, kind: str) -> Path:
         """One of an input's outputs. No link, and no name in the ledger, leads elsewhere."""

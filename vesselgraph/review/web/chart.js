@@ -13,7 +13,7 @@ export function binsOf(values) {
   if (!sorted.length) return { titles: [], barOf: () => -1, axis: ["No image has a value."] };
   const [low, high] = [sorted[0], sorted.at(-1)];
   if (low === high) {
-    const axis = [`All ${count(sorted.length)} values are ${format(low)}.`];
+    const axis = [`n = ${count(sorted.length)}, always ${format(low)}`];
     return { titles: [format(low)], barOf: (value) => (value === low ? 0 : -1), axis };
   }
   const middle = (sorted.length - 1) / 2;

@@ -9,7 +9,7 @@ const byOutcome = (name, title) => ({ title, has: (row) => outcome[row] === name
 const byReview = (name) => ({ title: name, has: (row) => review[row] === name });
 
 export const GROUPS = {
-  all: { title: "inputs", has: () => true },
+  all: { title: "in all", has: () => true },
   measured: byOutcome("measured", "with AVR"),
   no_avr: byOutcome("no_avr", "without AVR"),
   ungradable: byOutcome("ungradable", "ungradable"),
