@@ -86,6 +86,8 @@ class Evidence:
         return cv2.resize(plane, self.size, interpolation=cv2.INTER_NEAREST_EXACT) > 0.5
 
     def _is_ample(self, mask: Bools) -> bool:
+        if max(cv2.boundingRect(mask.view(np.uint8))[2:]) < _FIELD_PX / 4:
+            return False
         outline = mask.view(np.uint8) > cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8))
         return bool(np.count_nonzero(outline) > _LEAST_OUTLINE * np.count_nonzero(self.inside))
 
