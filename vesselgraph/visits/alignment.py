@@ -26,7 +26,7 @@ from vesselgraph.visits.warps import Model, Warp
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Different eyes score up to about 50, and one eye in the hundreds: see docs/visits.md.
+# Different eyes score about 10 and seldom 50, and one eye hundreds: see docs/visits.md.
 LEAST_SCORE = 80.0
 DECISIVE_SCORE = 400.0  # no other seed would lead elsewhere
 # The junctions that seeds come from, and the seeds that are grown: a quick search, then a full one.
