@@ -141,7 +141,7 @@ def as_if_made_here():
         for key, text in db.execute("SELECT id, job FROM cohort").fetchall():
             text = text.replace('"/tmp/study', f'"{Path.cwd()}/study')
             job = Job.from_json(text)
-            values = [format_1._fingerprint(job), key]
+            values = [format_1._fingerprint(job, job), key]
             db.execute("UPDATE cohort SET job = ?, fingerprint = ? WHERE id = ?", [text, *values])
             source = os.fsencode(job.main_file)
             db.execute(
@@ -179,10 +179,12 @@ def test_a_released_folder_is_reviewed_without_its_inputs(released, later_releas
     assert analysed == []
 
 
-@pytest.mark.parametrize("folder", ["study", "copy"])
+@pytest.mark.parametrize("folder", ["study", "copy", "moved"])
 def test_a_released_folder_resumes(released, later_release, analysed, folder):
     as_if_made_here()
     shutil.copytree("study", "copy")
+    if folder == "moved":
+        Path("study").rename(folder)
     for _ in range(2):
         vg.analyze_cohort(f"{folder}/m.csv", f"{folder}/results", workers=1)
         check_measured_again(released, Path(folder, "results"))

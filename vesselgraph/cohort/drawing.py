@@ -70,8 +70,8 @@ def as_script(data: Any) -> bytes:
 
 def _line(points: Array) -> list[int]:
     """Row, column, row, column, and so on."""
-    line: list[int] = cv2.approxPolyDP(points, _TOLERANCE_STEPS, closed=False).ravel().tolist()
-    return line
+    corners: Array = cv2.approxPolyDP(points, _TOLERANCE_STEPS, closed=False)
+    return list(corners.ravel().tolist())
 
 
 def _numbers(row: Row) -> dict[str, float]:

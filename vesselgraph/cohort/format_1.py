@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,13 +55,13 @@ def _migrate(ledger: Ledger, old: Any) -> None:
     if old["job"] is None:  # an input of some earlier command
         return
     job = Job.from_json(old["job"])
+    untouched = _find_untouched(job, old["fingerprint"], ledger.out.resolve())
+    job, content = untouched or job, untouched and untouched.content()
     turn = _DONE if old["finished"] else _UNFINISHED
     values = [old["position"], key, job.to_json(), turn]
     ledger.db.execute("INSERT INTO cohort VALUES (?, ?, ?, NULL, ?)", values)
     if not old["finished"]:
         return
-    # Only a file that has not been touched since is known to hold what was analysed.
-    content = job.content() if _fingerprint(job) == old["fingerprint"] else None
     ledger.update(key, places=json.dumps(job.places()))
     if old["ok"]:
         ledger.update(key, content=content, settings=job.settings())
@@ -69,9 +70,19 @@ def _migrate(ledger: Ledger, old: Any) -> None:
         ledger.update(key, failure=status, failed_as=f"{content} {job.settings()}")
 
 
-def _fingerprint(job: Job) -> str:
-    files = [(role, str(path), file_state(path)) for role, path in job.files.items()]
-    return digest([files, job.eye, job.um_per_px, repr(job.disc), job.fault])
+def _find_untouched(job: Job, fingerprint: str, out: Path) -> Job | None:
+    """The job with its files where they now are, if they are known to hold what was analysed.
+
+    A file keeps its times when a folder above it moves, as one may have with the results.
+    """
+    moves = product(job.main_file.parents if job.main_file else (), (out, *out.parents))
+    candidates = chain([job], (job.moved(*move) for move in moves))
+    return next((now for now in candidates if _fingerprint(job, now) == fingerprint), None)
+
+
+def _fingerprint(then: Job, now: Job) -> str:
+    files = [(role, str(path), file_state(now.files[role])) for role, path in then.files.items()]
+    return digest([files, then.eye, then.um_per_px, repr(then.disc), then.fault])
 
 
 def _take_out_photograph(out: Path, name: str) -> None:

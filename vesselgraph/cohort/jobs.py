@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,14 @@ class Job:
     def places(self) -> list[str]:
         """Where the files are, with no `..` in their paths."""
         return [os.path.normpath(path) for path in self.files.values()]
+
+    def moved(self, origin: Path, destination: Path) -> "Job":
+        """This job once a folder has moved, with whichever of its files were in it."""
+        files = {
+            role: destination / path.relative_to(origin) if path.is_relative_to(origin) else path
+            for role, path in zip(self.files, map(Path, self.places()), strict=True)
+        }
+        return replace(self, files=files)
 
     def settings(self) -> str:
         """All that decides the graph, besides what the files hold."""

@@ -5,7 +5,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from vesselgraph import layout
@@ -55,7 +54,7 @@ class Matcher:
         yield places
         for now in Path(places[0]).parents if places else ():
             for was in sorted(self.moved_from.get(now, ())):
-                yield [str(_moved(Path(place), now, was)) for place in places]
+                yield job.moved(now, was).places()
 
     def _unmatched(self) -> Iterator[tuple[int, Job]]:
         query = "SELECT position, job FROM cohort WHERE +id IS NULL AND position > ? LIMIT 1"
@@ -130,13 +129,7 @@ class Matcher:
 def moved_with_results(ledger: Ledger, job: Job) -> Job:
     """A job as it would be if its files had moved together with the output folder."""
     now = ledger.out.resolve()
-    was, now = _folders_moved(Path(ledger.fact("folder") or now), now)
-    paths = (_moved(Path(place), was, now) for place in job.places())
-    return replace(job, files=dict(zip(job.files, paths, strict=True)))
-
-
-def _moved(path: Path, origin: Path, destination: Path) -> Path:
-    return destination / path.relative_to(origin) if path.is_relative_to(origin) else path
+    return job.moved(*_folders_moved(Path(ledger.fact("folder") or now), now))
 
 
 def _folders_moved(was: Path, now: Path) -> tuple[Path, Path]:
