@@ -123,12 +123,12 @@ def expect_corrections(page, session, count):
 @in_chromium
 def test_corrections_with_the_pointer(page, out):
     graph = vg.load(out / "graphs/P1.vgz")
+    automatic = vg.measure(graph)["avr"]
     with open_session(out) as session, serving(session) as address:
         page.open(f"{address}#image=P1")
         page.point_at(142, 142).click().perform()
         graph = graph.relabel(subtree=graph.nearest(142, 142), label="artery")
         assert expect_corrections(page, session, 1) == graph
-        automatic = pd.read_parquet(out / "biomarkers.parquet").avr[0]
         texts = (f"{avr:.3f}" for avr in (automatic, vg.measure(graph)["avr"]))
         page.expect("#numbers [data-name=avr] td", "avr", *texts)
 
