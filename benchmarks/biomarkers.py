@@ -72,7 +72,7 @@ def landmarks(options):
 def peers(options):
     with tempfile.TemporaryDirectory() as scratch:
         files = Inputs(options.data, Path(scratch), options.images).masks("hrf/train", (1024, 1024))
-        ours = [_our_values(np.load(file)) for file in files]
+        ours = [our_values(np.load(file)) for file in files]
         command = [options.peers, "-m", "benchmarks.biomarkers_of_peers", *files]
         printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     for peer, theirs in json.loads(printed.splitlines()[-1]).items():
@@ -83,7 +83,7 @@ def peers(options):
         ]:
             pairs = np.array(
                 [
-                    [a[name], b[name.replace("by_segment", "equivalent")]]
+                    [a[name], b.get(name.replace("by_segment", "equivalent"))]
                     for a, b in zip(ours, theirs, strict=True)
                 ],
                 float,
@@ -103,7 +103,7 @@ def peers(options):
         )
 
 
-def _our_values(given):
+def our_values(given):
     masks = {name: given[name] for name in ("artery", "vein", "fov")}
     graph = vg.from_masks(
         **masks, vessels=given["vessels"], disc=vg.Disc(*given["disc"]), fovea=given["fovea"]

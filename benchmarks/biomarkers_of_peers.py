@@ -88,8 +88,17 @@ def pvbm(given):
     return values
 
 
+def _or_nothing(tool, given):
+    try:
+        return tool(given)
+    except Exception as error:  # the peers raise anything on masks that they cannot read
+        print(f"{tool.__name__} failed: {error!r}", file=sys.stderr)
+        return {}
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     inputs = arrays(sys.argv[1:])
-    results = {"VascX": list(map(vascx, inputs)), "PVBM": list(map(pvbm, inputs))}
+    tools = {"VascX": vascx, "PVBM": pvbm}
+    results = {name: [_or_nothing(tool, each) for each in inputs] for name, tool in tools.items()}
     print(json.dumps(results, default=float))

@@ -18,7 +18,7 @@ from vesselgraph.biomarkers import data_dictionary
 from vesselgraph.biomarkers.registry import LENGTH_POWERS
 
 # These describe the picture's pose, so a turn or a mirror ought to change them.
-POSED = ("right_eye", "fovea_angle_deg")
+POSED = ("right_eye", "fovea_angle_deg", "fovea_row", "fovea_col")
 MAIN = (
     "avr", "avr_arcades", "crae_px", "crve_px", "width_px", "tortuosity", "curvature_per_px",
     "bifurcations", "branching_angle_deg", "crossings", "area_density", "fractal_dimension",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from eyes import view
 from pytest import approx
-from retinas import CENTRE, FRAME, SHAPE, fork, retina, spoke, spokes
+from retinas import CENTRE, DISC, FRAME, SHAPE, fork, retina, spoke, spokes
 from synthetic import draw, exact_graph, line, ray
 
 from vesselgraph.biomarkers import junction_table, measure, segment_table, vessel_table
@@ -81,6 +81,49 @@ def test_shape_runs_through_a_crossing():
     assert sorted(vessel_table(crossed)["label"]) == ["artery", "vein"]
 
 
+def test_a_vessel_ends_at_a_false_turn():
+    hooked = fork(ray(CENTRE, 0, 70), 0, 150, (8, 7, 3), "vein", turns=(-70, 80))
+    assert measure(retina(*hooked))["tortuosity_vein"] == approx(1)
+    assert len(vessel_table(retina(*hooked))) == 3
+
+
+def test_one_looping_vessel_does_not_rule_the_average():
+    loop = circle_arc(100, 250), 6, "artery"
+    assert measure(retina(*spokes(), loop))["tortuosity_artery"] == approx(1)
+
+
+@pytest.mark.parametrize("degrees", [90, 300])
+def test_local_tortuosity_is_that_of_a_window_wherever_the_vessel_ends(degrees):
+    m = measure(retina((circle_arc(100, degrees), 6, "artery")))
+    half_turn = 0.4 * DISC.diameter / 2 / 100
+    assert m["local_tortuosity_artery"] - 1 == approx(half_turn / np.sin(half_turn) - 1, rel=0.03)
+
+
+def test_twigs_change_no_measure_of_the_main_vessels():
+    main = [spoke(degrees, 10, "vein") for degrees in (60, 150, 240)]
+    main += fork(ray(CENTRE, 0, 30), 0, 150, (10, 9, 8), "vein")
+    twigs = fork(ray(CENTRE, 300, 90), 300, 100, (3, 2.5, 2), "vein")
+    ring = np.pi * (300**2 - 60**2)
+    bare, full = measure(retina(*main)), measure(retina(*main, *twigs))
+    assert bare["main_length_density_per_px"] == approx((840 + 250) / ring, rel=0.01)
+    assert bare["main_area_density"] == approx((840 * 10 + 250 * 8.5) / ring, rel=0.01)
+    assert (full["main_bifurcations"], full["bifurcations"]) == (1, 2)
+    for name in (name for name in bare if name.startswith("main_") and "_vein" in name):
+        assert full[name] == approx(bare[name])
+
+
+def test_an_edit_to_an_artery_changes_no_biomarker_of_the_veins():
+    graph = from_masks(
+        artery=draw(SHAPE, (line((20, 20), (60, 780)), 14), (line((90, 50), (90, 70)), 4)),
+        vein=draw(SHAPE, (wave(), 7), (wave() + np.array((200, 0)), 3)),
+        disc=DISC,
+    )
+    before = measure(graph)
+    after = measure(graph.remove([graph.nearest(40, 400)]))
+    veins = [name for name in before if "_vein" in name]
+    np.testing.assert_allclose([after[n] for n in veins], [before[n] for n in veins], rtol=1e-9)
+
+
 def test_tapering_and_width_variation():
     path, _, _ = spoke(30, 0, "vein", start=70, stop=370)
     widths = np.linspace(11, 5, len(path))
@@ -116,11 +159,12 @@ def test_orders_of_a_full_tree():
         tips = [(stop, degrees + side * turn) for _, stop, degrees in ends for side in (-1, 1)]
     graph = retina(*segments)
     m = measure(graph)
-    assert (m["strahler_order_artery"], m["tree_depth_artery"]) == (4, 3)
+    assert m["tree_depth_artery"] == 3
     assert (m["bifurcations_artery"], m["endpoints_artery"]) == (7, 8)
     assert m["trunks_artery"] == 1
     assert m["length_to_diameter_artery"] == approx(10, rel=0.01)
     table = segment_table(graph)
+    assert table["strahler_order"].max() == 4
     assert (table["strahler_order"] + table["depth"] == 4).all()
 
 

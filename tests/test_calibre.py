@@ -43,6 +43,24 @@ def test_widths_are_within_one_percent(width, degrees, trouble):
         assert graph.segment_widths[0] == approx(width, rel=0.01)
 
 
+@pytest.mark.parametrize(("blur", "tolerance_px"), [(1.5, 0.5), (2.5, 0.9)])
+def test_blur_is_taken_off(blur, tolerance_px):
+    widths, rows = np.array((5, 6.5, 8, 10, 12)), 40.3 + 45 * np.arange(5)
+    across = np.abs(np.arange(SHAPE[0])[:, None] - rows)
+    dark = (ndtr((widths / 2 - across) / blur) - ndtr((-widths / 2 - across) / blur)).sum(axis=1)
+    green = 150 * (1 - 0.4 * dark[:, None]) + np.random.default_rng(0).normal(0, 1, SHAPE)
+    traced = np.hypot(widths, 2 * blur)
+    lines = [(line((r, 20), (r, 240)), w, "vein") for r, w in zip(rows, traced, strict=True)]
+    graph = measure_widths(exact_graph(SHAPE, *lines), green.round().astype(np.uint8))
+    assert graph.segment_widths == approx(widths, abs=tolerance_px)
+
+
+def test_a_lesion_beside_a_vessel_does_not_widen_it():
+    pixels = photograph(10.4, 0)
+    pixels[133:146, 120:150] = pixels[130, 130]
+    assert measure_widths(vessel(10, 0), pixels).point_widths == approx(10.4, rel=0.05)
+
+
 def test_grey_and_colour_give_the_same_widths():
     pixels = photograph(9, 30)
     assert measure_widths(vessel(10, 30), pixels) == measure_widths(vessel(10, 30), pixels[..., 1])

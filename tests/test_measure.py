@@ -136,5 +136,5 @@ def test_an_ungradable_image_gives_only_quality_measures(name):
 
 
 def test_doubt_takes_in_the_confidence_in_each_landmark():
-    quality = {"disc_confidence": 0.8, "side_confidence": 0.5}
+    quality = {"disc_confidence": 0.8, "fovea_confidence": 0.5}
     assert measure(retina(*spokes(), quality=quality))["doubt"] == approx(0.6)

@@ -44,7 +44,8 @@ def segment_table(graph: VesselGraph) -> pd.DataFrame:
 def vessel_table(graph: VesselGraph) -> pd.DataFrame:
     """One row for each whole vessel's course outside the disc: the rows that `measure` averages.
 
-    `vessel` and `tree` are as in `graph.segments`. A vessel whose label changes has several rows.
+    `vessel` and `tree` are as in `graph.segments`. A vessel has several rows if its label changes,
+    or if it turns by over 50° at a junction.
 
     Parameters
     ----------
@@ -61,7 +62,7 @@ def vessel_table(graph: VesselGraph) -> pd.DataFrame:
 
     survey = Survey(graph)
     routes, widths = survey.routes, profiles(survey, "vessel")
-    first, last = routes.runs(survey.counted, routes.ids)
+    first, last = routes.runs(survey.counted, routes.courses)
     segments, ids = routes.segments[first], routes.ids[first]
     return pd.DataFrame(
         {

@@ -42,12 +42,28 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """One entry of the data dictionary: a column's `name`, `unit`, `definition` and `group`."""
+    """One entry of the data dictionary.
+
+    Attributes
+    ----------
+    name, unit, definition, group : str
+    core : bool
+        Whether it is one of the few to start from. These come first.
+    icc, variation_percent : float or None
+        Its intraclass correlation, and its within-eye standard deviation as a percentage of the
+        mean, between two clinic photographs of one eye. None where it was not measured.
+    sharpness_rho : float or None
+        Its rank correlation with `sharpness`, among gradable clinic photographs.
+    """
 
     name: str
     unit: str
     definition: str
     group: str
+    core: bool = False
+    icc: float | None = None
+    variation_percent: float | None = None
+    sharpness_rho: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from vesselgraph.arrays import Array
 from vesselgraph.biomarkers import registry
+from vesselgraph.biomarkers.calibration import core_first, with_figures
 from vesselgraph.biomarkers.custom import custom_biomarkers
 from vesselgraph.biomarkers.measures import BUILT_IN, grading
 from vesselgraph.biomarkers.registry import ALL, Biomarker, Column, Estimate, Unmeasurable
@@ -130,6 +131,7 @@ def measure(
                 intervals[column.name] = float(result.low * factor), float(result.high * factor)
                 result = result.value
             values[column.name] = float(result * factor)
+    values = {name: values[name] for name in sorted(values, key=core_first)}
     return Measurements(values, reasons, intervals, None if _fault(survey, ALL) else survey.eye)
 
 
@@ -139,14 +141,16 @@ def data_dictionary() -> list[Column]:
     Returns
     -------
     list of Column
-        In the order of `measure`, each with `name`, `unit`, `definition` and `group`.
+        In the order of `measure`, with the core columns first.
 
     Examples
     --------
     >>> data_dictionary()[0].definition
     'Arteriovenous ratio: crae over crve.'
     """
-    return [column for entry in (*BUILT_IN, *custom_biomarkers()) for column, *_ in entry.columns]
+    columns = [with_figures(column) for entry in BUILT_IN for column, *_ in entry.columns]
+    columns += [column for entry in custom_biomarkers() for column, *_ in entry.columns]
+    return sorted(columns, key=lambda column: core_first(column.name))
 
 
 def _wanted(

@@ -15,6 +15,9 @@ from vesselgraph.graph.numbering import far_end, segment_of, side_of
 from vesselgraph.graph.polylines import spans
 
 HAIRPIN_COSINE = 0.1  # no vessel turns back on itself at a junction
+# A route that turns more than this at a junction, over some widths to either side, has left its
+# vessel for a side branch or a neighbour.
+FALSE_TURN_COSINE, TURN_WIDTHS = np.cos(np.radians(50)), 3
 NO_LENGTH_PX = 1e-3  # a measured length below this is rounding error
 
 
@@ -71,6 +74,24 @@ class Routes:
         steps = self.graph.point_steps
         lengths: Floats = (steps + np.append(steps[1:], 0))[self.points] / 2
         return lengths
+
+    @cached_property
+    def extents(self) -> tuple[Floats, Floats]:
+        """The first and last place of each point's route."""
+        first, last = self.span(np.flatnonzero(np.diff(self.ids, prepend=-1)), self.ids)
+        return first[self.ids], last[self.ids]
+
+    @cached_property
+    def courses(self) -> Ints:
+        """The course of each point. Courses are the routes, cut at false turns."""
+        joints = np.flatnonzero(np.diff(self.segments, prepend=-1))
+        reach = np.outer((-1, 1), TURN_WIDTHS * self.widths[joints])
+        behind, ahead = self.at(np.clip(self.arc[joints] + reach, *self.span(joints, self.ids)))
+        arriving, leaving = self.coords[joints] - behind, ahead - self.coords[joints]
+        straight_on = np.hypot(*arriving.T) * np.hypot(*leaving.T)
+        starts = np.diff(self.ids, prepend=-1) != 0
+        starts[joints] |= (arriving * leaving).sum(axis=1) < FALSE_TURN_COSINE * straight_on
+        return np.cumsum(starts, dtype=np.int64) - 1
 
     @cached_property
     def branches(self) -> Ints:

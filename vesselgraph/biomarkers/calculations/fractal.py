@@ -18,6 +18,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools, Floats
 from vesselgraph.biomarkers.registry import Unmeasurable
 from vesselgraph.biomarkers.survey import Survey, of_class, shared
+from vesselgraph.graph.routes import Routes
 from vesselgraph.kernel import kernel
 
 FINEST, LEVELS = 256, 5  # from 256 boxes across the circle down to 16
@@ -40,7 +41,19 @@ class Dimensions(NamedTuple):
 @shared
 def dimensions(survey: Survey, label: int) -> Dimensions:
     routes = survey.routes
-    kept = of_class(routes.labels, label) & survey.inside(routes.coords)
+    grid = _areas(routes, of_class(routes.labels, label) & survey.inside(routes.coords))
+    capacity, entropies = _capacity(grid), _entropies(grid)
+    _, information, correlation, densest = capacity - (entropies[0] - entropies) / WINDOW_HALVINGS
+    return Dimensions(capacity, information, correlation, information - densest)
+
+
+def capacity_dimension(survey: Survey, kept: Bools) -> float:
+    """D₀ of some route points."""
+    return _capacity(_areas(survey.routes, kept))
+
+
+def _areas(routes: Routes, kept: Bools) -> Array:
+    """The area of the kept vessels in each of the finest boxes."""
     drawn = kept[1:] & kept[:-1] & (routes.ids[1:] == routes.ids[:-1])
     points = routes.coords.compress(kept, axis=0).astype(np.float32)
     (row, col), radius = cv2.minEnclosingCircle(points)
@@ -48,7 +61,10 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
         raise Unmeasurable(f"the vessels span fewer than {FINEST // 2} pixels")
     grid = np.zeros((FINEST + COARSEST_BOX, FINEST), np.float32)
     _deposit(routes.coords, routes.widths, drawn, row, col, FINEST / (2 * radius), grid)
-    entropies = _entropies(grid)
+    return grid
+
+
+def _capacity(grid: Array) -> float:
     counts = [float(np.count_nonzero(grid))]
     for _ in range(LEVELS - 1):
         # Boxes of twice the size, at four offsets, so that it matters little where the grid lies.
@@ -60,9 +76,7 @@ def dimensions(survey: Survey, label: int) -> Dimensions:
     # A line n boxes long touches n or n + 1 of them. Ignoring that lowers every dimension.
     across = np.log2(FINEST / 2 ** np.arange(LEVELS) + 0.5)
     across -= across.mean()
-    capacity = across @ np.log2(counts) / (across @ across)
-    _, information, correlation, densest = capacity - (entropies[0] - entropies) / WINDOW_HALVINGS
-    return Dimensions(capacity, information, correlation, information - densest)
+    return float(across @ np.log2(counts) / (across @ across))
 
 
 def _entropies(grid: Array) -> Floats:

@@ -6,6 +6,7 @@ from vesselgraph.biomarkers.measures import (
     branching,
     equivalents,
     grading,
+    main_vessels,
     spread,
     tortuosity,
     widths,
@@ -18,6 +19,7 @@ _IN_COLUMN_ORDER = (
     branching,
     av_crossings,
     spread,
+    main_vessels,
     anatomy,
     grading,
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vesselgraph.arrays import Floats, Ints
+from vesselgraph.arrays import Floats
 from vesselgraph.biomarkers.calculations.averages import midmean
 from vesselgraph.biomarkers.calculations.junction_geometry import forks
 from vesselgraph.biomarkers.registry import BY_CLASS_AND_ALL, Group, Unmeasurable
@@ -33,10 +33,6 @@ def _orders(survey: Survey) -> Orders:
     if survey.graph.disc is None:  # without it, no tree has a known root
         raise Unmeasurable("the optic disc is not known")
     return orders(survey.graph)
-
-
-def _highest(survey: Survey, by_segment: Ints, label: int) -> float:
-    return float(by_segment[of_class(survey.graph.segment_labels, label)].max())
 
 
 @GROUP.biomarker("count", BY_CLASS_AND_ALL, regional=True)
@@ -88,13 +84,6 @@ def junction_exponent(survey: Survey, label: int) -> float:
 
 
 @GROUP.biomarker("count", BY_CLASS_AND_ALL)
-def strahler_order(survey: Survey, label: int) -> float:
-    """The highest Strahler order of the {vessels}: 1 at a tip, and one more where two branches of
-    equal order join."""
-    return _highest(survey, _orders(survey).strahler, label)
-
-
-@GROUP.biomarker("count", BY_CLASS_AND_ALL)
 def tree_depth(survey: Survey, label: int) -> float:
     """The most forks on one path from a root to a tip of the {vessels}."""
-    return _highest(survey, _orders(survey).depth, label)
+    return float(_orders(survey).depth[of_class(survey.graph.segment_labels, label)].max())

@@ -11,12 +11,13 @@ GROUP = Group("quality")
 
 NEAR_A_VESSEL = 1 / 20  # of the field's diameter
 # By measure: the value below which an image is not graded, and the value from which it is good.
+# The `grading` table of benchmarks.repeatability shows where repeats break down.
 LIMITS = {
     "exposure": (0.5, 0.95),
     "contrast": (0.03, 0.08),
-    "sharpness": (0.1, 0.28),
+    "sharpness": (0.15, 0.28),
     "signal_to_noise": (2.5, 3.2),
-    "vessel_coverage": (0.7, 0.95),
+    "vessel_coverage": (0.75, 0.95),
 }
 
 

@@ -85,20 +85,21 @@ def fractal_dimension(survey: Survey, label: int) -> float:
 
 @GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def information_dimension(survey: Survey, label: int) -> float:
-    """The multifractal dimension D₁ of the {vessels}, with vessel area as the mass in a box."""
+    """The multifractal dimension D₁ of the {vessels}: D₀, less how unevenly their area is spread
+    among windows about 1/100 of their extent."""
     return dimensions(survey, label).information
 
 
 @GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def correlation_dimension(survey: Survey, label: int) -> float:
-    """The multifractal dimension D₂ of the {vessels}."""
+    """The multifractal dimension D₂ of the {vessels}, found as D₁ is and never above it."""
     return dimensions(survey, label).correlation
 
 
 @GROUP.biomarker("ratio", BY_CLASS_AND_ALL, regional=True)
 def singularity_length(survey: Survey, label: int) -> float:
     """The span of the multifractal spectrum of the {vessels}, α(1) − α(4). Lower moments are
-    left out, since the corners of boxes rule them."""
+    left out, since the thinnest twigs rule them."""
     return dimensions(survey, label).spectrum_width
 
 
