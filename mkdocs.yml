@@ -7,7 +7,7 @@ nav:
   - inputs.md
   - graph.md
   - Methods: [methods.md, nir.md, crcfv.md]
-  - Biomarkers: [biomarkers.md, stability.md]
+  - Biomarkers: [biomarkers.md, repeatability.md, stability.md]
   - visits.md
   - metrics.md
   - Cohorts: [cohorts.md, review.md]
