@@ -157,3 +157,12 @@ def test_real_labels_fit_their_own_photograph_alone(data, split):
         read_scene(other.path, fov=None, masks=vars(labels))
     with pytest.raises(vg.VesselGraphError, match="swapped"):
         read_scene(own.path, fov=None, masks={"artery": labels.vein, "vein": labels.artery})
+
+
+def test_analyze_and_predict_maps_make_the_same_checks(photograph, mask):
+    with pytest.raises(vg.VesselGraphError, match="does not lie on"):
+        vg.analyze(photograph, vessels=np.rot90(mask))
+    with pytest.raises(vg.VesselGraphError, match=r"not \(x, y\)"):
+        vg.analyze(photograph, disc=vg.Disc(DISC.col, DISC.row, DISC.radius))
+    with pytest.raises(vg.VesselGraphError, match="stretched"):
+        vg.predict_maps(pictures.stretched(photograph))

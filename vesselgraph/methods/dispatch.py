@@ -52,7 +52,7 @@ def analyze(
     weights: str | os.PathLike[str] | None = None,
     network: bool = True,
     vessels: MapSource | None = None,
-    disc: Disc | None = None,
+    disc: Disc | MapSource | None = None,
     fov: MapSource | None = None,
     fovea: tuple[float, float] | None = None,
     eye: Eye | None = None,
@@ -77,9 +77,9 @@ def analyze(
         Whether any network may run. With False, torch is never imported, so only "nir" and
         "crcfv" work, on classical stages, and nothing checks that the picture shows a retina.
     vessels : path or array, optional
-        A vessel mask, in place of the method's own.
-    disc : Disc, optional
-        The optic disc. Found if left out.
+        A vessel mask, in place of the method's own. It is checked against the image.
+    disc : Disc, path or array, optional
+        The optic disc, or a mask of it. It is checked against the image, and found if left out.
     fov : path or array, optional
         A mask of the field of view. Found if left out.
     fovea : (row, col), optional
@@ -109,24 +109,25 @@ def analyze(
     True
     """
     from vesselgraph.graph.framing import keep_inside
-    from vesselgraph.methods.masks import as_map, same_shape
+    from vesselgraph.methods.masks import as_map
     from vesselgraph.methods.scenes import read_scene
     from vesselgraph.tracing.pixel_paths import refuse_noise
 
     check_options(method, variant, modality, network=network)
+    if vessels is not None:
+        vessels = as_map(vessels, "vessels") > 0.5
+        refuse_noise(vessels)  # at the working scale, it would blur into blobs
     pixels, scene = read_scene(
         image,
         fov=None if fov is None else as_map(fov, "fov"),
+        masks=None if vessels is None else {"vessels": vessels},
+        network=METHODS[method].needs_network,
         disc=disc,
         fovea=fovea,
         eye=eye,
         modality=modality,
         um_per_px=um_per_px,
     )
-    if vessels is not None:
-        vessels = as_map(vessels, "vessels") > 0.5
-        same_shape({"image": pixels, "vessels": vessels})
-        refuse_noise(vessels)  # at the working scale, it would blur into blobs
     recipe = getattr(import_module(f"vesselgraph.methods.{method}"), method)
     graph: VesselGraph = recipe(pixels, scene, Request(vessels, variant, weights, network))
 

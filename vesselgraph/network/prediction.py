@@ -8,7 +8,7 @@ from vesselgraph.arrays import Array, Bools
 from vesselgraph.choices import require_choice
 from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.scene import MODALITIES, Modality
-from vesselgraph.imaging.aperture import find_field
+from vesselgraph.imaging.aperture import measurable_field
 from vesselgraph.imaging.frame import Frame
 from vesselgraph.imaging.images import ImageSource, read_image
 from vesselgraph.network.landmarks import Landmarks, find_landmarks
@@ -68,7 +68,7 @@ def predict_maps(
     """
     pixels = read_image(image).pixels
     modality = modality or ("grey" if pixels.ndim == 2 else "colour")
-    return predict(pixels, find_field(pixels), modality=modality, weights=weights).to_image()
+    return predict(pixels, measurable_field(pixels), modality=modality, weights=weights).to_image()
 
 
 def predict(
