@@ -74,3 +74,10 @@ def test_a_width_stays_where_the_image_shows_no_vessel():
 def test_an_image_of_another_size_is_refused():
     with pytest.raises(VesselGraphError, match="graph"):
         measure_widths(vessel(7, 30), np.zeros((99, 99), np.uint8))
+
+
+def test_masks_keep_the_traced_width():
+    traced = vessel(8, 0)
+    measured = measure_widths(traced, photograph(10.4, 0))
+    assert measured.segment_widths[0] > 10
+    assert np.array_equal(measured.to_masks().artery, traced.to_masks().artery)

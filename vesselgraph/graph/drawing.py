@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def to_masks(graph: VesselGraph) -> VesselMaps:
-    layers = draw_segments(graph, 1 << graph.segment_labels)
+    # Masks are scored against labels, which are drawn as vessels are traced, not as they measure.
+    scale = np.nan_to_num(graph.point_data.get("mask_scale", 1.0), nan=1.0)
+    traced = graph.replace(point_widths=graph.point_widths * scale)
+    layers = draw_segments(traced, 1 << graph.segment_labels)
     return VesselMaps(layers & (1 << ARTERY) > 0, layers & (1 << VEIN) > 0, layers > 0)
 
 
