@@ -17,14 +17,19 @@ from vesselgraph.cohort.columns import TEXT, Row
 from vesselgraph.spreadsheets import as_text
 
 _BATCH_ROWS = 100
+_REPEATABILITY = ("core", "icc", "variation_percent", "sharpness_rho")
 _BATCHES_PER_GROUP = 25  # Parquet keeps the index of every row group in memory
 
 
 def write_tables(out: Path, columns: Sequence[Column], rows: Iterable[Row]) -> None:
     """Write the rows as CSV and Parquet, and describe the columns. What a row lacks is empty."""
     with _spreadsheet(out / layout.DICTIONARY) as dictionary:
-        dictionary.writerow(["column", "unit", "definition"])
-        dictionary.writerows([as_text(c.name), c.unit, as_text(c.definition)] for c in columns)
+        dictionary.writerow(["column", "unit", "definition", *_REPEATABILITY])
+        for column in columns:
+            figures = [getattr(column, name) for name in _REPEATABILITY]
+            dictionary.writerow(
+                [as_text(column.name), column.unit, as_text(column.definition), *figures]
+            )
 
     schema = pa.schema({c.name: pa.string() if c.unit == TEXT else pa.float64() for c in columns})
     with (

@@ -18,6 +18,7 @@ _BRIGHTEST_BLACK = 40
 _FLAT = 1  # grey levels
 _SAME_COLOUR = 5  # grey levels
 _MOST_STRETCH = 1.1  # stretched by half, AVR moves by up to 14%; by a tenth, by about 3%
+_MOST_OF_MIDDLE = 0.25
 _CLEAR_RIM = 0.4  # the share of a circle that must be seen before anything is cut off it
 _LARGEST_TAB = 0.01  # cameras mark the top with a tab, which adds this share to the hull at most
 
@@ -145,7 +146,11 @@ def _plain_surround(small: Array) -> Bools:
         return np.zeros(small.shape[:2], bool)
     is_same = cv2.inRange(small, colour - _SAME_COLOUR, colour + _SAME_COLOUR) > 0
     # In one channel, the retina passes through the surround's level along thin bands.
-    return is_same if len(colour) > 1 else borders.solid(is_same, _THINNEST_PART)
+    surround = is_same if len(colour) > 1 else borders.solid(is_same, _THINNEST_PART)
+    rows, cols = surround.shape
+    # A colour that also fills the middle is the retina's own, in an evenly lit frame.
+    fills_middle = surround[rows // 3 : -rows // 3, cols // 3 : -cols // 3].mean() > _MOST_OF_MIDDLE
+    return np.zeros_like(surround) if fills_middle else surround
 
 
 def _without_captions(outline: Array, rim: Rim) -> Array:

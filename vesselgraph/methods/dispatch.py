@@ -11,7 +11,7 @@ from vesselgraph.choices import Variant as Variant
 from vesselgraph.choices import is_paper, require_choice
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import EYE_FROM, MODALITIES, Eye, Modality
+from vesselgraph.graph.scene import MODALITIES, Eye, Modality
 from vesselgraph.version import __version__
 
 if TYPE_CHECKING:
@@ -137,10 +137,6 @@ def analyze(
     given = {"vessels": vessels, "disc": disc, "fov": fov, "fovea": fovea}
     options["given"] = [name for name in given if given[name] is not None]
     made_by = {"method": method, "options": options, "version": __version__}
-    if graph.scene.eye and (scene.eye is None or EYE_FROM in scene.provenance):
-        made_by[EYE_FROM] = graph.scene.provenance.get(
-            EYE_FROM, "fovea" if scene.eye else "network"
-        )
     provenance = {**graph.scene.provenance, **made_by}
     return keep_inside(graph.replace(scene=graph.scene.replace(provenance=provenance)))
 

@@ -41,7 +41,8 @@ def run_networks(
     """The maps, the disc and the fovea. What the user gave replaces what the networks find."""
     assert scene.field and scene.modality, "read_scene finds both"
     found = predict(pixels, scene.field.to_mask(), modality=scene.modality, weights=weights)
-    scene = found.landmarks.fill(scene).replace(provenance={"weights": found.weights_hash})
+    scene = found.landmarks.fill(scene)
+    scene = scene.replace(provenance={**scene.provenance, "weights": found.weights_hash})
     disc = scene.disc and found.frame.reduce_disc(scene.disc)
     working = Scene(found.maps.shape, field=Field.from_mask(found.field), disc=disc)
     if vessels is None:

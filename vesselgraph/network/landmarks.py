@@ -8,7 +8,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Bools
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.graph.scene import Eye, Scene
+from vesselgraph.graph.scene import EYE_FROM, Eye, Scene
 from vesselgraph.imaging.aperture import field_box
 from vesselgraph.imaging.quality import image_quality
 from vesselgraph.network.design import Design
@@ -49,9 +49,10 @@ class Landmarks:
             if getattr(scene, name) is None and getattr(self, name):
                 found[name] = getattr(self, name)
                 quality[f"{name}_confidence"] = getattr(self, f"{name}_confidence")
-        # A user's own fovea tells the side better than the network's does.
-        eye = scene.eye or (None if scene.fovea else self.eye)
-        return scene.replace(**found, eye=eye, quality=quality)
+        filled = scene.replace(**found, quality=quality)
+        if filled.eye or scene.fovea or not self.eye:  # a fovea tells the side by itself
+            return filled
+        return filled.replace(eye=self.eye, provenance={**filled.provenance, EYE_FROM: "network"})
 
     def field_px(self, design: Design) -> float:
         """The field's width at a vessel network's scale."""
