@@ -138,3 +138,17 @@ def test_the_edge_of_the_aperture_is_no_vessel(trees):
     )
     assert plain[rim].mean() > 0.5 and not cleaned[rim].any()
     assert cleaned[artery | vein].mean() > 0.9
+
+
+def test_the_graph_makes_no_more_errors_than_its_maps(data):
+    """On pixels that both find. Where the graph has a crossing it names no class, so cannot err."""
+    errors = np.zeros(2)
+    for name in "13_dr", "14_g", "15_h":  # left out of training
+        path = next((data / "hrf/train/images").glob(f"{name}.*"))
+        labels = vg.read_labels(data / f"hrf/train/av/{name}.png")
+        drawn, maps = vg.analyze(path).to_masks(), vg.predict_maps(path)
+        both = (labels.artery ^ labels.vein) & (drawn.artery ^ drawn.vein) & (maps.vessels > 0.5)
+        errors += [
+            (said != labels.artery)[both].sum() for said in (drawn.artery, maps.artery > maps.vein)
+        ]
+    assert 0 < errors[0] <= errors[1]

@@ -90,8 +90,9 @@ def test_a_wider_border_gives_the_same_numbers(retina, prediction):
 def test_the_other_bundled_weights_agree(retina, prediction, options):
     other = predict(retina, find_field(retina), **{"modality": "colour", **options})
     assert other.weights_hash != prediction.weights_hash
-    assert dice(other.maps.vessels, prediction.maps.vessels) > 0.8
-    assert dice(other.maps.vein, prediction.maps.vein) > 0.7
+    theirs, ours = other.to_image(), prediction.to_image()
+    assert dice(theirs.vessels, ours.vessels) > 0.8
+    assert dice(theirs.vein, ours.vein) > 0.7
 
 
 def test_weights_are_read_again_when_their_file_changes(retina, tmp_path):
