@@ -26,7 +26,7 @@ ROUGH_ERROR = 1.5  # a landmark this far off still tells the side, and the field
 _FOVEA_BEYOND = 0.25  # radii outside the field; further out, the votes fall short of the fovea
 _ENOUGH_RIM = 0.75  # with less of it in view, the radius is partly a guess
 _MISMATCHES = (0.25, 0.6)  # of the outline with the votes, in diameters: from none to complete
-_LEAST_RETINA = 0.5  # probability
+_LEAST_RETINA, _MOST_ANGIOGRAM = 0.5, 0.2  # probabilities; training retinas stay under 0.01
 _NOISE = 2.3  # `signal_to_noise`: noise has 2.15, and the poorest photographs 2.35
 _MIDDLE = 0.35  # of an ultra-wide field's width: about an ordinary field
 
@@ -68,7 +68,7 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     """
     across = _field_width(field)
     seen = locate(frozen_network("landmarks", "landmarks"), pixels, field)
-    if seen.retina < _LEAST_RETINA or seen.disc_error > ROUGH_ERROR:
+    if not _is_retina(seen) or seen.disc_error > ROUGH_ERROR:
         _refuse_if_wide_in_the_middle(pixels, field, across)
         _require_retina(seen, pixels, field)
     circle, agreement = seen.disc, 0.0
@@ -117,11 +117,15 @@ def _field_width(field: Bools) -> int:
     return int(max(width, height))
 
 
+def _is_retina(seen: Sighting) -> bool:
+    return seen.retina >= _LEAST_RETINA and seen.angiogram <= _MOST_ANGIOGRAM
+
+
 def _require_retina(seen: Sighting, pixels: Array, field: Bools) -> None:
     # The network has learnt that a retina can be all haze, so it cannot tell one from noise.
-    if seen.retina >= _LEAST_RETINA and image_quality(pixels, field)["signal_to_noise"] > _NOISE:
+    if _is_retina(seen) and image_quality(pixels, field)["signal_to_noise"] > _NOISE:
         return
-    if seen.angiogram >= _LEAST_RETINA:
+    if seen.angiogram > _MOST_ANGIOGRAM:
         cause = "or it is an angiogram, whose bright vessels cannot be analysed"
     else:
         cause = "or too poor to be recognised as one"
@@ -138,7 +142,7 @@ def _refuse_if_wide_in_the_middle(pixels: Array, field: Bools, across: int) -> N
     if not field[middle].any():
         return
     seen = locate(frozen_network("landmarks", "landmarks"), pixels[middle], field[middle])
-    is_sure = seen.retina >= _LEAST_RETINA and seen.disc_error < DISC_ERRORS[1]
+    is_sure = _is_retina(seen) and seen.disc_error < DISC_ERRORS[1]
     if is_sure and seen.disc.radius < SMALLEST_DISC * across:
         raise _ultra_wide(seen.disc, across)
 
