@@ -10,7 +10,7 @@ from vesselgraph.tracing.pipeline import trace_maps
 
 
 def multiseg(pixels: Array, scene: Scene, request: Request) -> VesselGraph:
-    """Trace the three maps of a network trained with BCE3 alone, and take its labels as they are.
+    """Trace the three maps of a network fine-tuned with BCE3, and take its labels as they are.
 
     The paper ends at the maps, so its variant bridges no gaps.
     """
