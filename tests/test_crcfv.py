@@ -186,8 +186,7 @@ def test_the_method_gives_a_whole_graph_with_an_avr(variant, scale, tmp_path):
     focus = find_focus_points(graph, pixels)
     np.testing.assert_array_equal(focus.signs, truth_on_wheel(focus))
     assert np.mean(np.sign(focus.votes) == focus.signs) > 0.75
-    if variant == "default":  # a drawing has no image quality to grade
-        graph = graph.replace(scene=graph.scene.replace(quality={}))
+    if variant == "default":
         assert vg.measure(graph, names=["avr"])["avr"] == pytest.approx(
             0.818 * 5.33 / 5.83, abs=0.04
         )

@@ -14,6 +14,9 @@ from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.imaging.disc import find_disc
 from vesselgraph.imaging.images import read_image
 from vesselgraph.imaging.labels import read_labels
+from vesselgraph.labelling.profiles import Clusters
+from vesselgraph.labelling.voting import label_signs
+from vesselgraph.methods.nir import Model
 from vesselgraph.metrics import centreline_accuracy
 
 DISC = vg.Disc(380, 520, 68)
@@ -106,7 +109,7 @@ def test_given_vessels_and_disc_are_used(labels, variant):
 
 
 def test_weights_are_refused(labels):
-    with pytest.raises(vg.VesselGraphError, match="no weights"):
+    with pytest.raises(vg.VesselGraphError, match="will not run"):
         vg.analyze(photograph(labels), method="nir", network=False, weights="mine.safetensors")
 
 
@@ -136,10 +139,30 @@ def test_a_real_image_whole_and_cropped(data):
             graph, vg.VesselMaps(*(m[crop] for m in vars(labels).values()))
         )
         assert graph.disc.radius == pytest.approx(80, abs=8)
-        assert scores["centreline_accuracy"] > 0.7
+        assert scores["centreline_accuracy"] > 0.8
         assert scores["centreline_coverage"] > 0.6
+
+
+def test_k_means_decides_the_labels(labels, monkeypatch):
+    def analyzed():
+        return vg.analyze(photograph(labels), method="nir", network=False)
+
+    upright, model = analyzed(), Model.bundled()
+    artery, vein, scale = model.clusters
+    swapped = model._replace(clusters=Clusters(vein, artery, scale))
+    monkeypatch.setattr(Model, "bundled", lambda: swapped)
+    np.testing.assert_array_equal(label_signs(analyzed()), -label_signs(upright))
+
+
+def test_the_network_finds_the_vessels_and_the_fovea_is_kept():
+    grey = skimage.data.retina()[::2, ::2, 1]
+    graph, default = vg.analyze(grey, method="nir"), vg.analyze(grey)
+    assert graph.scene.provenance["weights"] == default.scene.provenance["weights"]
+    assert graph.scene.fovea is not None
+    assert graph.scene.fovea == default.scene.fovea
+    assert "weights" not in vg.analyze(grey, method="nir", network=False).scene.provenance
 
 
 def test_a_picture_that_is_no_retina_is_refused():
     with pytest.raises(vg.VesselGraphError, match="not a retina"):
-        vg.analyze(skimage.data.coins(), method="nir")
+        vg.analyze(skimage.data.brick(), method="nir")

@@ -1,27 +1,36 @@
-"""Fit method="nir" on ravir/train: python -m benchmarks.fitting.nir DATA [--folds N].
+"""Fit method="nir" on `train` splits: python -m benchmarks.fitting.nir DATA [--folds N].
 
 Point features and link features are weighted together, by gradient descent through belief
-propagation. With `--folds` nothing is written: each image is scored with weights fitted without it.
+propagation, and k-means is then fitted on what they give. With `--folds` nothing is written: each
+image is scored by a model fitted without it, though the network that finds its vessels saw it.
 """
 
 import argparse
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from benchmarks.datasets import Case, cases
+import vesselgraph as vg
+from benchmarks.datasets import cases
 from benchmarks.markdown import percent, print_table
 from vesselgraph.graph.drawing import values_at
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.graph.scene import Scene
+from vesselgraph.imaging.view import to_grey
 from vesselgraph.labelling.beliefs import DAMPING
 from vesselgraph.labelling.contrast import contrast_features
 from vesselgraph.labelling.links import Links, Weights, find_links, segment_evidence
-from vesselgraph.methods.nir import WEIGHTS, Tracing, carry_over, label_tracings, trace_vessels
+from vesselgraph.labelling.profiles import Clusters, fit_clusters, gibs_features, vessel_profiles
+from vesselgraph.methods.dispatch import Request
+from vesselgraph.methods.nir import FITTED, Model, label_vessels, pooled_features
+from vesselgraph.methods.nir_vessels import Tracing, trace_vessels
+from vesselgraph.methods.scenes import read_scene
 from vesselgraph.metrics import centreline_accuracy, pool
 
+COLOUR_SETS = ("rite/train", "gave/train", "hrf/train")  # their green channels
+EVERY_COLOUR = 2  # all of them would outweigh the near-infrared images
 STEPS = 60
 ROUNDS = 24
 DECAY = 0.008
@@ -36,38 +45,42 @@ START = {
 
 
 class Example(NamedTuple):
-    """One graph, with a row per segment in `evidence` and in `points` (on arteries, on veins)."""
+    """One tracing, with a row per segment in `evidence` and in `points` (on arteries, on veins)."""
 
+    group: str
+    picture: int  # one is in RAVIR twice, and must not be on both sides of a fold
+    tracing: Tracing
+    labels: VesselMaps
     evidence: dict[str, np.ndarray]
     links: dict[str, Links]
     points: np.ndarray
 
 
-def trace(pixels: np.ndarray, labels: VesselMaps) -> tuple[Tracing, VesselMaps]:
-    tracing = trace_vessels(pixels, Scene(pixels.shape))
-    reduced = {name: tracing.view.reduce(mask) > 0.5 for name, mask in vars(labels).items()}
-    return tracing, VesselMaps(**reduced)
+def examples(data: str) -> Iterator[Example]:
+    """Each image traced by the network, and the near-infrared ones by the filters too.
+
+    `ravir/unlabelled` is model-labelled, by the default method.
+    """
+    infrared = cases(data, "ravir/train") + cases(data, "ravir/unlabelled", labelled=False)
+    coloured = [case for split in COLOUR_SETS for case in cases(data, split)[::EVERY_COLOUR]]
+    pictures: dict[bytes, int] = {}
+    for case in infrared + coloured:
+        grey = to_grey(case.image())
+        picture = pictures.setdefault(grey.tobytes(), len(pictures))
+        labels = case.labels() if case.labels_path.exists() else vg.analyze(grey).to_masks()
+        for network in (True, False) if case in infrared else (True,):
+            tracing = trace_vessels(*read_scene(grey, fov=None), Request(network=network))
+            yield example(f"`{case.split}`, `network={network}`", picture, tracing, labels)
 
 
-def views(case: Case) -> list[tuple[Tracing, VesselMaps]]:
-    """The image, and an enlarged and transposed crop of it, which traces differently."""
-    pixels, labels = case.image(), case.labels()
-    top, left = np.random.default_rng(list(case.id.encode())).integers(168, size=2)
-    crop = np.s_[top : top + 600, left : left + 600]
-    cropped = VesselMaps(**{name: mask[crop].T for name, mask in vars(labels).items()})
-    return [trace(pixels, labels), trace(pixels[crop].T, cropped)]
-
-
-def examples(tracing: Tracing, labels: VesselMaps) -> list[Example]:
-    first, found = tracing.graphs[0], []
-    features = contrast_features(first, tracing.grey)
-    table = np.column_stack(list(features.values())) * first.point_measured[:, None]
-    for graph in tracing.graphs:
-        evidence = [segment_evidence(graph, column) for column in carry_over(table, first, graph).T]
-        on = [values_at(mask, graph.point_coords) for mask in (labels.artery, labels.vein)]
-        points = np.column_stack([graph.sum_by_segment(hits) for hits in on])
-        found.append(Example(dict(zip(features, evidence, strict=True)), find_links(graph), points))
-    return found
+def example(group: str, picture: int, tracing: Tracing, labels: VesselMaps) -> Example:
+    graph = tracing.graph
+    labels = VesselMaps(*(tracing.frame.resample(mask) > 100 for mask in vars(labels).values()))
+    features = contrast_features(graph, tracing.grey)
+    evidence = {name: segment_evidence(graph, column) for name, column in features.items()}
+    on = [values_at(mask, graph.point_coords) for mask in (labels.artery, labels.vein)]
+    points = np.column_stack([graph.sum_by_segment(hits) for hits in on])
+    return Example(group, picture, tracing, labels, evidence, find_links(graph), points)
 
 
 def stack(tables: list[dict[str, np.ndarray]]) -> torch.Tensor:
@@ -87,7 +100,7 @@ def beliefs(evidence: torch.Tensor, pairs: torch.Tensor, couplings: torch.Tensor
     return odds
 
 
-def fit(batch: list[Example]) -> Weights:
+def fit_weights(batch: list[Example]) -> Weights:
     kinds = batch[0].links
     names = {"point": list(batch[0].evidence)} | {k: list(kinds[k].features) for k in kinds}
     tables = {"point": stack([example.evidence for example in batch])}
@@ -125,29 +138,51 @@ def fit(batch: list[Example]) -> Weights:
     }
 
 
+def features_of(each: Example, weights: Weights) -> np.ndarray:
+    return pooled_features(each.tracing.graph, each.tracing.grey, weights)
+
+
+def fit(batch: list[Example]) -> tuple[Weights, Clusters]:
+    weights = fit_weights(batch)
+    return weights, fit_clusters(np.vstack([features_of(each, weights) for each in batch]))
+
+
+def paper_clusters(data: str) -> Clusters:
+    """k-means needs no labels."""
+    features, request = [], Request(variant="paper", network=False)
+    for split in "ravir/train", "ravir/unlabelled":
+        for case in cases(data, split, labelled=False):
+            graph, grey, *_ = trace_vessels(*read_scene(case.path, fov=None), request)
+            features.append(gibs_features(vessel_profiles(graph, grey)))
+    return fit_clusters(np.vstack(features))
+
+
+def cross_validate(batch: list[Example], folds: int) -> None:
+    scores: dict[str, list] = {each.group: [] for each in batch}
+    for fold in range(folds):
+        weights, clusters = fit([each for each in batch if each.picture % folds != fold])
+        for each in (each for each in batch if each.picture % folds == fold):
+            graph = label_vessels(each.tracing.graph, features_of(each, weights), clusters)
+            scores[each.group].append(centreline_accuracy(graph, each.labels))
+    names = "centreline_accuracy", "centreline_coverage"
+    rows = [[group, *(percent(pool(each)[n]) for n in names)] for group, each in scores.items()]
+    print_table("Cross-validation, %", ["Images", "Accuracy", "Coverage"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--folds", type=int)
     arguments = parser.parse_args()
-    train = cases(arguments.data, "ravir/train")
-    traced = [views(case) for case in train]
-    batches = [[e for view in image for e in examples(*view)] for image in traced]
-    if not arguments.folds:
-        weights = fit([example for batch in batches for example in batch])
-        WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")
+    batch = list(examples(arguments.data))
+    if arguments.folds:
+        cross_validate(batch, arguments.folds)
         return
-    # One image is in the set twice, and must not be on both sides.
-    contents = [case.image().tobytes() for case in train]
-    folds = np.array([contents.index(content) for content in contents]) % arguments.folds
-    scores = []
-    for fold in range(arguments.folds):
-        weights = fit([example for i in np.flatnonzero(folds != fold) for example in batches[i]])
-        for tracing, labels in (traced[i][0] for i in np.flatnonzero(folds == fold)):
-            graph = label_tracings(tracing.graphs, tracing.grey, weights)
-            scores.append(centreline_accuracy(graph, labels))
-    row = [percent(pool(scores)[f"centreline_{name}"]) for name in ("accuracy", "coverage")]
-    print_table("Cross-validation on ravir/train, %", ["Accuracy", "Coverage"], [row])
+    weights, *clusters = Model(*fit(batch), paper_clusters(arguments.data))
+    fitted = dict(
+        zip(Model._fields, [weights, *(each._asdict() for each in clusters)], strict=True)
+    )
+    FITTED.write_text(json.dumps(fitted, indent=2) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

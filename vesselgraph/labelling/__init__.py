@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from vesselgraph.labelling.correction import correct_maps, infer_classes
     from vesselgraph.labelling.flow import solve_flow
     from vesselgraph.labelling.graph_peaks import graph_density_peaks
-    from vesselgraph.labelling.profiles import cluster_points, gibs_features, vessel_profiles
+    from vesselgraph.labelling.profiles import (
+        cluster_points,
+        fit_clusters,
+        gibs_features,
+        vessel_profiles,
+    )
     from vesselgraph.labelling.propagation import propagate_labels
     from vesselgraph.labelling.voting import vote_segments
 
@@ -30,7 +35,7 @@ _HOMES = {
     "labelling.correction": ("correct_maps", "infer_classes"),
     "labelling.flow": ("solve_flow",),
     "labelling.graph_peaks": ("graph_density_peaks",),
-    "labelling.profiles": ("cluster_points", "gibs_features", "vessel_profiles"),
+    "labelling.profiles": ("cluster_points", "fit_clusters", "gibs_features", "vessel_profiles"),
     "labelling.propagation": ("propagate_labels",),
     "labelling.voting": ("vote_segments",),
 }
@@ -44,6 +49,7 @@ __all__ = [
     "correct_maps",
     "density_peaks",
     "find_focus_points",
+    "fit_clusters",
     "gibs_features",
     "graph_density_peaks",
     "infer_classes",

@@ -84,17 +84,27 @@ def correct_maps(maps: VesselMaps, scene: Scene) -> VesselMaps:
     VesselMaps
     """
     vessels: Array = maps.vessels.astype(np.float32, copy=False)
-    side = 2 * max(round(min(maps.shape) / SIDE_PER_RIDGE_REACH), 1) + 1
-    peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
     pixels = np.flatnonzero(vessels > FAINTEST)
-    ridges = vessels / np.maximum(peaks, np.float32(TRACED_PEAK))
-    graph = trace_maps(scene, vessels=ridges, reach_widths=REACH_WIDTHS)
+    graph = trace_ridges(scene, vessels)
     support = _support(graph, infer_classes(graph, maps), pixels) + 1e-3
     shares = _weigh_with_pixels(support, maps, scene, pixels)
-    vessels = vessels / np.maximum(peaks, np.float32(KEPT_PEAK))
+    vessels = _levelled(vessels, KEPT_PEAK)
     planes = np.zeros((2, vessels.size), np.float32)
     planes[:, pixels] = shares * vessels.ravel()[pixels]
     return VesselMaps(planes[0].reshape(maps.shape), planes[1].reshape(maps.shape), vessels)
+
+
+def trace_ridges(scene: Scene, vessels: Array) -> VesselGraph:
+    """Trace a float32 vessel map for labelling: faint ridges and long bridges keep trees whole."""
+    return trace_maps(scene, vessels=_levelled(vessels, TRACED_PEAK), reach_widths=REACH_WIDTHS)
+
+
+def _levelled(vessels: Array, least_peak: float) -> Array:
+    """Each ridge over its own height, or over `least_peak` if it is fainter."""
+    side = 2 * max(round(min(vessels.shape) / SIDE_PER_RIDGE_REACH), 1) + 1
+    peaks = cv2.dilate(vessels, np.ones((side, side), np.uint8))
+    levelled: Array = vessels / np.maximum(peaks, np.float32(least_peak))
+    return levelled
 
 
 def _weigh_with_pixels(support: Floats, maps: VesselMaps, scene: Scene, pixels: Ints) -> Floats:

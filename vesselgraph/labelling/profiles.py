@@ -1,5 +1,7 @@
 """Grey profiles across vessels, their six global intensity features (GIBS), and k-means."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vesselgraph.arrays import Array, Floats
@@ -8,6 +10,14 @@ from vesselgraph.graph.normals import neighbours
 from vesselgraph.imaging.sections import sample_across
 
 SAMPLES = 11
+
+
+class Clusters(NamedTuple):
+    """The two centres of k-means, and the unit in which each feature's distance counts."""
+
+    artery: list[float]
+    vein: list[float]
+    scale: list[float]
 
 
 def vessel_edges(graph: VesselGraph) -> Floats:
@@ -57,8 +67,8 @@ def gibs_features(profiles: Array) -> Floats:
     return np.column_stack([*columns, values.max(axis=1), values.min(axis=1)]).astype(np.float64)
 
 
-def cluster_points(features: Floats) -> Floats:
-    """Votes by k-means: 1 for the artery cluster, -1 for the vein cluster, 0 if all are alike.
+def fit_clusters(features: Floats) -> Clusters:
+    """The paper's k-means, with two clusters.
 
     Features are scaled to unit variance, and the two centres start at the minimum and the maximum
     of each. The cluster that ends higher in the first feature, the brighter one for
@@ -67,16 +77,42 @@ def cluster_points(features: Floats) -> Floats:
     Parameters
     ----------
     features : array of shape (points, features)
+        Of one image, or of a training set. They must not all be alike.
+
+    Returns
+    -------
+    Clusters
+    """
+    from sklearn.cluster import KMeans
+
+    scale = features.std(axis=0) + 1e-12
+    scaled = features / scale
+    start = np.array([scaled.min(axis=0), scaled.max(axis=0)])
+    centres = scale * KMeans(2, init=start, n_init=1).fit(scaled).cluster_centers_
+    vein, artery = centres[np.argsort(centres[:, 0])]
+    return Clusters(artery.tolist(), vein.tolist(), scale.tolist())
+
+
+def cluster_points(features: Floats, clusters: Clusters | None = None) -> Floats:
+    """Votes by the nearer centre: 1 for artery and -1 for vein.
+
+    Parameters
+    ----------
+    features : array of shape (points, features)
+    clusters : Clusters, optional
+        From `fit_clusters` on a training set. By default they are fitted on `features`, and every
+        vote is 0 if those are all alike.
 
     Returns
     -------
     array of shape (points,)
     """
-    from sklearn.cluster import KMeans
-
-    if len(features) < 2 or not np.ptp(features, axis=0).any():
-        return np.zeros(len(features))
-    scaled = features / (features.std(axis=0) + 1e-12)
-    start = np.array([scaled.min(axis=0), scaled.max(axis=0)])
-    clusters = KMeans(2, init=start, n_init=1).fit(scaled)
-    return np.where(clusters.labels_ == clusters.cluster_centers_[:, 0].argmax(), 1.0, -1.0)
+    if clusters is None:
+        if len(features) < 2 or not np.ptp(features, axis=0).any():
+            return np.zeros(len(features))
+        clusters = fit_clusters(features)
+    to_artery, to_vein = (
+        np.square((features - centre) / clusters.scale).sum(axis=1)
+        for centre in (clusters.artery, clusters.vein)
+    )
+    return np.where(to_artery < to_vein, 1.0, -1.0)

@@ -83,7 +83,7 @@ def analyze(
     fov : path or array, optional
         A mask of the field of view. Found if left out.
     fovea : (row, col), optional
-        Found if left out, where the method's networks look for the disc.
+        Found if left out, wherever the landmark network runs.
     eye : {"left", "right"}, optional
         By default, what a DICOM file states.
     um_per_px : float, optional
