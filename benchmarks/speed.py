@@ -98,10 +98,12 @@ def biomarkers(inputs: Inputs, peers: Runner) -> Rows:
         result = ours("biomarkers", files, threads=threads)
         work = f"1024×1024 A/V masks to biomarkers ({result['values']} values)"
         yield beside(work, threads, result["s"], peer, vascx.get("s"), 30)
-        for split, size in (RITE, "565×584"), (HRF, "3504×2336"):
+        for split, size, goal in (RITE, "565×584", 3), (HRF, "3504×2336", 12):
             result = ours("photograph", inputs.photographs(split), threads=threads, measured=True)
             work = f"Photograph file to biomarkers, {size}"
-            yield beside(work, threads, result["s"], "the same", vascx.get("s"), 3)
+            yield beside(
+                work, threads, result["s"], "the same", vascx.get("s"), goal if threads == 1 else 3
+            )
 
 
 def peaks(inputs: Inputs, peers: Runner) -> Rows:

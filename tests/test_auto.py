@@ -9,6 +9,8 @@ from synthetic import draw
 import vesselgraph as vg
 from vesselgraph.labelling import marginal_log_odds
 from vesselgraph.metrics import av_accuracy
+from vesselgraph.network.running import frozen_network
+from vesselgraph.network.unet import UNet
 
 SHAPE = (240, 320)
 DISC = vg.Disc(120, 30, 25)
@@ -152,3 +154,13 @@ def test_the_graph_makes_no_more_errors_than_its_maps(data):
             (said != labels.artery)[both].sum() for said in (drawn.artery, maps.artery > maps.vein)
         ]
     assert 0 < errors[0] <= errors[1]
+
+
+def test_the_multiseg_paper_traces_one_pass_and_keeps_its_widths(retina, monkeypatch):
+    network, passes = frozen_network("multiseg", "vessels"), []
+    monkeypatch.setattr(network, "forward", lambda x: passes.append(1) or UNet.forward(network, x))
+    paper = vg.analyze(retina, method="multiseg", variant="paper")
+    assert len(passes) == 1
+    default = vg.analyze(retina, method="multiseg")
+    assert len(passes) == 1 + network.design.turns > 2
+    assert "mask_scale" in default.point_data and "mask_scale" not in paper.point_data

@@ -23,7 +23,7 @@ class Seen(NamedTuple):
     working_scene: Scene
     frame: Frame
     scene: Scene
-    photograph: Array | None  # None for a user's vessels, which keep their widths
+    photograph: Array | None  # None keeps the traced widths, as for a user's vessels
 
     def to_image(self, graph: VesselGraph) -> VesselGraph:
         """Move a graph of `maps` to the image's pixels, and refine its widths in the photograph."""
@@ -37,10 +37,12 @@ def run_networks(
     *,
     vessels: Bools | None = None,
     weights: WeightsSource | None = None,
+    turns: int | None = None,
 ) -> Seen:
     """The maps, the disc and the fovea. What the user gave replaces what the networks find."""
     assert scene.field and scene.modality, "read_scene finds both"
-    found = predict(pixels, scene.field.to_mask(), modality=scene.modality, weights=weights)
+    field = scene.field.to_mask()
+    found = predict(pixels, field, modality=scene.modality, weights=weights, turns=turns)
     scene = found.landmarks.fill(scene)
     scene = scene.replace(provenance={**scene.provenance, "weights": found.weights_hash})
     disc = scene.disc and found.frame.reduce_disc(scene.disc)

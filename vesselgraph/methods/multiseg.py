@@ -10,11 +10,13 @@ from vesselgraph.tracing.pipeline import trace_maps
 
 
 def multiseg(pixels: Array, scene: Scene, request: Request) -> VesselGraph:
-    """Trace the three maps of a network fine-tuned with BCE3, and take its labels as they are.
+    """Trace the three maps of a network trained with BCE3, and take its labels as they are.
 
-    The paper ends at the maps, so its variant bridges no gaps.
+    The paper ends at the maps of one pass, so its variant averages no turns, bridges no gaps and
+    refines no widths.
     """
-    weights = request.weights or "multiseg"
-    seen = run_networks(pixels, scene, vessels=request.vessels, weights=weights)
-    graph = trace_maps(seen.working_scene, **vars(seen.maps), repair=not is_paper(request.variant))
-    return seen.to_image(graph)
+    paper, weights = is_paper(request.variant), request.weights or "multiseg"
+    turns = 1 if paper else None
+    seen = run_networks(pixels, scene, vessels=request.vessels, weights=weights, turns=turns)
+    graph = trace_maps(seen.working_scene, **vars(seen.maps), repair=not paper)
+    return (seen._replace(photograph=None) if paper else seen).to_image(graph)

@@ -24,6 +24,7 @@ FOVEA_FROM_DISC, FOVEA_RANGE = 4.9, (2.5, 9.0)  # disc radii: in the median eye,
 DISC_ERRORS, FOVEA_ERRORS = (0.25, 0.7), (0.4, 1.0)
 ROUGH_ERROR = 1.5  # a landmark this far off still tells the side, and the field's angle
 _FOVEA_BEYOND = 0.25  # radii outside the field; further out, the votes fall short of the fovea
+_DISC_ERROR_IN_FOVEA = 0.5  # the share of the disc's error that the fovea's is at least
 _ENOUGH_RIM = 0.75  # with less of it in view, the radius is partly a guess
 _MISMATCHES = (0.25, 0.6)  # of the outline with the votes, in diameters: from none to complete
 _LEAST_RETINA, _MOST_ANGIOGRAM = 0.5, 0.2  # probabilities; training retinas stay under 0.01
@@ -90,7 +91,7 @@ def find_landmarks(pixels: Array, field: Bools) -> Landmarks:
     has_disc &= seen.disc_error < DISC_ERRORS[1]
     # Where nothing shows, the network puts the fovea in the middle, as photographers do. Not
     # knowing which way the disc lies gives that away.
-    fovea_error = max(seen.fovea_error, seen.disc_error / 2)
+    fovea_error = max(seen.fovea_error, _DISC_ERROR_IN_FOVEA * seen.disc_error)
     has_fovea = is_plausible and fovea_error < FOVEA_ERRORS[1]
     has_fovea &= _share_in_view(field, Disc(*seen.fovea, _FOVEA_BEYOND * circle.radius)) > 0
     has_side = has_axis and abs(right) > abs(down)

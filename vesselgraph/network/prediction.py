@@ -72,7 +72,12 @@ def predict_maps(
 
 
 def predict(
-    pixels: Array, field: Bools, *, modality: Modality, weights: WeightsSource | None = None
+    pixels: Array,
+    field: Bools,
+    *,
+    modality: Modality,
+    weights: WeightsSource | None = None,
+    turns: int | None = None,
 ) -> Prediction:
     """Find the landmarks in 8-bit pixels, and then the vessels at the scale that the disc sets."""
     require_choice("modality", modality, MODALITIES)
@@ -83,7 +88,7 @@ def predict(
     landmarks = find_landmarks(pixels, field)
     frame = Frame.around(field, landmarks.field_px(network.design))
     inside = frame.resample(field) > 127
-    maps = probability_maps(network, frame.resample(pixels), inside)
+    maps = probability_maps(network, frame.resample(pixels), inside, turns)
     maps *= inside
     return Prediction(
         VesselMaps(*maps), inside, frame, field.shape, landmarks, weights_hash(weights)
