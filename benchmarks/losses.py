@@ -1,8 +1,9 @@
 """The multi-segmentation paper's experiment: one U-Net, `rite/train` alone, two losses.
 
-    python -m benchmarks.losses DATA FOLDER
+    python -m benchmarks.fitting.pack DATA PACK
+    python -m benchmarks.losses PACK FOLDER [DATA]
 
-Trains whichever of the six networks FOLDER lacks, and scores them on `rite/test`.
+Trains whichever of the six networks FOLDER lacks. With DATA, scores them on `rite/test`.
 """
 
 import sys
@@ -13,14 +14,23 @@ import numpy as np
 
 import vesselgraph as vg
 from benchmarks.datasets import cases
+from benchmarks.fitting.vessel_stages import Stage, run_stage
 from benchmarks.markdown import print_table
 from vesselgraph.metrics import pixel_scores, pool
 from vesselgraph.metrics.comparison import topology_scores
 from vesselgraph.metrics.score import Scores, ratio
+from vesselgraph.network.design import VESSELS
 from vesselgraph.network.recipe import Recipe
-from vesselgraph.network.training.run import train
 
-RECIPE = Recipe(steps=1200, batch=4, crop_px=192, learning_rate=8e-3, grey_share=0, harsh_share=0)
+# A sixth of the bundled network, so that the six runs fit on a processor.
+DESIGN = replace(
+    VESSELS,
+    contrast_sigma=None,
+    widths=(16, 24, 32, 48, 64),
+    path=(1, 2, 3, 4, 3, 2, 3, 4, 3, 2, 1),
+)
+RECIPE = Recipe(steps=7000, batch=4, crop_px=192, learning_rate=6e-3, grey_share=0, harsh_share=0)
+OUTPUTS = {"bce3": 3, "traditional": 4}
 SEEDS = (0, 1, 2)
 PAPER = {
     "av_accuracy_all": ("89.24 ± 0.73", "88.78 ± 0.53"),
@@ -54,15 +64,18 @@ def score(data: Path, weights: Path) -> Scores:
     return pool(scores)
 
 
-def main(data: Path, folder: Path) -> None:
-    runs: dict[str, list[Scores]] = {"bce3": [], "traditional": []}
-    for loss, scores in runs.items():
-        for seed in SEEDS:
-            weights = folder / f"{loss}-{seed}.safetensors"
-            if not weights.exists():
-                recipe = replace(RECIPE, loss=loss, seed=seed)
-                train(data / "rite/train", weights, start=None, recipe=recipe)
-            scores.append(score(data, weights))
+def train(pack: Path, folder: Path, loss: str, seed: int) -> Path:
+    design = replace(DESIGN, outputs=OUTPUTS[loss])
+    recipe = replace(RECIPE, loss=loss, seed=seed)
+    stage = Stage(f"{loss}-{seed}", design, {("rite/train",): 1}, recipe)
+    return run_stage("benchmarks.losses", stage, pack, folder)
+
+
+def main(pack: Path, folder: Path, data: Path | None = None) -> None:
+    trained = {loss: [train(pack, folder, loss, seed) for seed in SEEDS] for loss in OUTPUTS}
+    if data is None:
+        return
+    runs = {loss: [score(data, weights) for weights in files] for loss, files in trained.items()}
 
     def spread(loss: str, name: str) -> str:
         values = [100 * scores[name] for scores in runs[loss]]

@@ -18,6 +18,7 @@ class Stages:
     script: str
     folder: Path
     data: str
+    trainer: type[Trainer] = Trainer
 
     def run(
         self,
@@ -26,8 +27,9 @@ class Stages:
         start: Path | None,
         recipe: Recipe,
         lesson: Callable[[Recipe], Lesson],
+        teacher: Path | None = None,
     ) -> Path:
-        """Train `name`. Its header holds the record of `start`, and so of every earlier stage."""
+        """Train `name`. Its header holds the records of `start` and of the lesson's `teacher`."""
         out = self.folder / f"{name}.safetensors"
         if not out.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -36,5 +38,8 @@ class Stages:
             if start:
                 network.load_state_dict(load_network(start, design.task).state_dict())
                 origin |= {"start": weights_hash(start), "start_training": training_record(start)}
-            fit(Trainer(network, lesson(recipe), recipe, choose_device(None)), out, origin)
+            if teacher:
+                origin["teacher"] = weights_hash(teacher)
+                origin["teacher_training"] = training_record(teacher)
+            fit(self.trainer(network, lesson(recipe), recipe, choose_device(None)), out, origin)
         return out

@@ -1,6 +1,6 @@
 """What a network looks like. A weights file records it, so old files outlive new defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Design:
 
 
 VESSELS = Design(disc_px=56, contrast_sigma=0.07)
+GREY_VESSELS = replace(VESSELS, disc_px=64)  # near-infrared resolves finer vessels
 LANDMARKS = Design(
     task="landmarks",
     field_px=256,

@@ -19,7 +19,6 @@ from vesselgraph.tracing import thin
 
 # Zoom, quarter turns and whether mirrored. Their mean is better than any one of them.
 VIEWS = ((1, 0, False), (1, 2, True), (0.84, 1, False), (0.84, 3, True), (1.15, 2, False))
-_SHARPENING = 1.25  # of the logits, to undo the softening that the mean brings
 _CLEAR_LOG_ODDS = 2.0
 _SPECK_PX = 80  # the area of a piece too small to be told from noise
 
@@ -41,9 +40,9 @@ def self_label(example: Example, teacher: UNet, disc: Disc | None) -> Example:
     is_crossing = np.minimum(artery, vein) > -1
     is_decided = (for_artery != for_vein) & ~is_crossing
 
-    found = expit(_SHARPENING * vessels) * field
+    found = maps.vessels  # left soft: sharpened, faint vessels fade with each round of teaching
     targets = [
-        np.where(is_decided, found * is_class, expit(_SHARPENING * logits))
+        np.where(is_decided, found * is_class, expit(logits))
         for is_class, logits in ((for_artery, artery), (for_vein, vein))
     ]
     has_weight = field & ~_specks(found > 0.3)

@@ -1,9 +1,9 @@
 """The training loop's state, and one step of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -63,10 +63,7 @@ class Trainer:
     def step(self) -> Tensor:
         """Learn from one batch, and return its loss."""
         recipe = self.recipe
-        randoms = np.random.default_rng([recipe.seed, self.steps_done]).spawn(recipe.batch)
-        drawn = zip(*self._pool.map(self.lesson.draw, randoms), strict=True)
-        inputs, *labels = (torch.from_numpy(np.stack(each)).to(self.device) for each in drawn)
-
+        inputs, *labels = self.next_batch()
         self.network.zero_grad()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
             outputs = self._forward(inputs.permute(0, 3, 1, 2))
@@ -81,6 +78,11 @@ class Trainer:
             optimiser.step()
         self.steps_done += 1
         return loss.detach()
+
+    def next_batch(self) -> list[Tensor]:
+        """What the next step learns from, on the device."""
+        batch = draw_batch(self.lesson, self.recipe, self.steps_done, self._pool.map)
+        return [part.to(self.device) for part in batch]
 
     def save_checkpoint(self, path: Path, run: str) -> None:
         """Save all that is needed to go on. `run` identifies the data and the settings."""
@@ -102,6 +104,15 @@ class Trainer:
         for optimiser, saved in zip(self.optimisers, state["parts"][1:], strict=True):
             optimiser.load_state_dict(saved)
         self.steps_done = state["steps_done"]
+
+
+def draw_batch(
+    lesson: Lesson, recipe: Recipe, index: int, mapper: Callable[..., Iterable[Any]] = map
+) -> list[Tensor]:
+    """The stacked draws of one batch, which depend on the seed and `index` alone."""
+    randoms = np.random.default_rng([recipe.seed, index]).spawn(recipe.batch)
+    drawn = zip(*mapper(lesson.draw, randoms), strict=True)
+    return [torch.from_numpy(np.stack(each)) for each in drawn]
 
 
 def has_bfloat16(device: torch.device) -> bool:
