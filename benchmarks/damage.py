@@ -140,7 +140,7 @@ def main() -> None:
         pool(vg.compare(damage(graph), graph) for graph in graphs)
         for damage in (lambda graph: graph, *DAMAGES.values())
     )
-    damaged.append(pool(map(vg.compare, map(veins_cut, chosen), graphs)))
+    damaged.append(pool(map(vg.compare, map(veins_cut, chosen), graphs, strict=True)))
 
     def row(name: str) -> list[str]:
         unharmed = number(intact[name])

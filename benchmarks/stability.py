@@ -68,7 +68,7 @@ def measured(graph, change):
 def movements(source, found, changes):
     """By biomarker: images with a value, (median, worst) % of each change, and values lost."""
     applied = [Change(), *changes.values()]
-    results = [list(map(measured, source(case, applied), applied)) for case in found]
+    results = [list(map(measured, source(case, applied), applied, strict=True)) for case in found]
     before, *after = (pd.DataFrame(each) for each in zip(*results, strict=True))
     moved = [(100 * (each / before - 1).abs()).mask(each == before, 0) for each in after]
     lost = sum(each.isna() != before.isna() for each in after).sum()

@@ -98,7 +98,7 @@ def test_intervals_resample_whole_images():
 
 def test_agreement_by_hand_and_by_analysis_of_variance():
     ours, theirs = [9, 6, 8, 7, 10, np.nan, 1], [8, 6, 5, 9, 7, 4, np.nan]
-    scores = metrics.pool(map(metrics.agreement, ours, theirs))
+    scores = metrics.pool(map(metrics.agreement, ours, theirs, strict=True))
     assert (scores["error"], scores["bias"], scores["measured"]) == approx((9 / 5, 1, 5 / 6))
     assert scores["limit_high"] == approx(1 + 1.96 * 4.5**0.5)
     assert scores["limit_low"] == approx(1 - 1.96 * 4.5**0.5)

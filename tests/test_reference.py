@@ -23,7 +23,7 @@ def public_functions():
         if inspect.isclass(thing):
             for name, method in inspect.getmembers(thing, inspect.isroutine):
                 ours = str(getattr(method, "__module__", "")).startswith("vesselgraph")
-                if ours and not name.startswith("_"):
+                if ours and callable(method) and not name.startswith("_"):
                     yield f"{path}.{name}", method
         elif callable(thing):
             yield path, thing

@@ -3,15 +3,13 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function, **options: bool) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """Compile on first call, keep the machine code on disk, and release the GIL while running."""
     compiler = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
@@ -21,7 +19,7 @@ def kernel(function: Function, **options: bool) -> Function:
         return cast(Function, compiler())
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that creates and returns no array, and so need count no references.
 
     That takes a private option of numba. It is for kernels that hand arrays to others once a
@@ -30,7 +28,7 @@ def lean_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False)
 
 
-def also_in_kernels(function: Function) -> Function:
+def also_in_kernels[Function: Callable[..., Any]](function: Function) -> Function:
     """A plain function that kernels may call too."""
     return cast(Function, numba.extending.register_jitable(function))
 

@@ -40,7 +40,7 @@ class Marked:
     radius: float = math.nan
     fovea: tuple[float, float] = UNKNOWN
 
-    def reduced(self) -> "Marked":
+    def reduced(self) -> Marked:
         """At the size at which whole pictures are kept."""
         frame = Frame.around(self.field, STORED_FIELD_PX)
         disc, fovea = (np.array([self.disc, self.fovea]) - frame.origin) / frame.scale
@@ -112,7 +112,7 @@ class Rim:
     tolerance: float
 
     @classmethod
-    def of(cls, picture: Array, field: Bools, disc: Disc, tolerance: float) -> "Rim":
+    def of(cls, picture: Array, field: Bools, disc: Disc, tolerance: float) -> Rim:
         return cls(*close_crop(picture, field, disc, STORED_RADIUS_PX, STORED_CROP_PX), tolerance)
 
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Literal, SupportsFloat, get_args
+from typing import Any, Literal, SupportsFloat, get_args
 
 from vesselgraph.biomarkers.measures import BUILT_IN
-from vesselgraph.biomarkers.registry import Biomarker, Function, Unmeasurable
+from vesselgraph.biomarkers.registry import Biomarker, Unmeasurable
 from vesselgraph.biomarkers.survey import Survey
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.model import VesselGraph
@@ -16,7 +16,7 @@ Unit = Literal["ratio", "count", "flag", "deg", "px", "px2", "per_px", "per_px2"
 _custom: dict[tuple[str, str], Biomarker] = {}
 
 
-def biomarker(
+def biomarker[Function: Callable[..., Any]](
     unit: Unit, *, name: str | None = None, group: str = "custom"
 ) -> Callable[[Function], Function]:
     """Add a function of a graph to what `measure` gives, after the built-in biomarkers.

@@ -1,12 +1,10 @@
 """What a biomarker is: the entries that results, the data dictionary and the docs come from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from vesselgraph.graph.codes import ARTERY, VEIN
 
@@ -24,8 +22,6 @@ PLACE = "place"  # a row or column of the image: in pixels, and in no other unit
 LENGTH_UNITS = ("px", "um", "dd")
 # A unit that holds "px" is a power of length, and is also given in the other units of length.
 LENGTH_POWERS = {"px": 1, "px2": 2, "per_px": -1, "per_px2": -2, "um": 1}
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Unmeasurable(Exception):
@@ -102,7 +98,7 @@ class Group(list[Biomarker]):
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def biomarker(
+    def biomarker[Function: Callable[..., Any]](
         self, unit: str, labels: tuple[int, ...] = ONCE, *, regional: bool = False
     ) -> Callable[[Function], Function]:
         """Add a function under its own name, with its docstring as the definition."""

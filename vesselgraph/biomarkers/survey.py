@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import numpy as np
 
@@ -22,9 +22,6 @@ PLAUSIBLE_AXIAL_LENGTH_MM = (14.0, 40.0)
 # Bennett's form of Littmann's rule: retinal size goes with the axial length less 1.82 mm.
 PRINCIPAL_POINT_MM = 1.82
 MODEL_EYE_MM = 24.385
-
-Options = ParamSpec("Options")
-Result = TypeVar("Result")
 
 
 class Survey(Landmarks):
@@ -115,7 +112,7 @@ class Survey(Landmarks):
         return self.off_disc(graph.node_coords) & (left >= np.minimum(degrees, 3))
 
 
-def shared(
+def shared[**Options, Result](
     function: Callable[Concatenate[Survey, Options], Result],
 ) -> Callable[Concatenate[Survey, Options], Result]:
     """Work a function out once for each survey and positional arguments, its failure included."""

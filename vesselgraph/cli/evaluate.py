@@ -132,4 +132,4 @@ def _print_remarks(result: Any, prefix: str) -> None:
 
 def _aligned(rows: list[Any]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)

@@ -33,7 +33,7 @@ class Job:
     fault: str | None = None
 
     @classmethod
-    def from_json(cls, text: str) -> "Job":
+    def from_json(cls, text: str) -> Job:
         fields = json.loads(text)
         fields["files"] = {role: Path(path) for role, path in fields["files"].items()}
         fields["disc"] = fields["disc"] and Disc(**fields["disc"])
@@ -56,7 +56,7 @@ class Job:
         """Where the files are, with no `..` in their paths."""
         return [os.path.normpath(path) for path in self.files.values()]
 
-    def moved(self, origin: Path, destination: Path) -> "Job":
+    def moved(self, origin: Path, destination: Path) -> Job:
         """This job once a folder has moved, with whichever of its files were in it."""
         files = {
             role: destination / path.relative_to(origin) if path.is_relative_to(origin) else path
@@ -95,6 +95,6 @@ def file_state(path: Path) -> tuple[int, int, int] | None:
     """The change time is in it because copying tools put the modification time back."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

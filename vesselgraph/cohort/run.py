@@ -23,7 +23,7 @@ from vesselgraph.cohort.options import Options
 from vesselgraph.cohort.planning import measured_as, plan
 from vesselgraph.cohort.publishing import WriteReport, describe, publish, table_row
 from vesselgraph.cohort.work import Task, in_worker, process
-from vesselgraph.cohort.workers import Call, Key, WorkerDiedError, run_all
+from vesselgraph.cohort.workers import Call, WorkerDiedError, run_all
 from vesselgraph.errors import VesselGraphError
 
 _PENDING = (Turn.MEASURE, Turn.ANALYSE, Turn.RETRY)
@@ -38,7 +38,7 @@ class Crew:
     scheduler: str | None = None
     progress: bool = True
 
-    def run(
+    def run[Key](
         self, calls: Iterable[tuple[Key, Call]], total: int, done: int, what: str
     ) -> Iterator[tuple[Key, Any]]:
         """Like `run_all`, with a progress bar that stands at `done` of `total`."""

@@ -20,7 +20,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import loky
@@ -29,7 +29,6 @@ from loky.backend.context import LokyContext
 
 from vesselgraph.errors import VesselGraphError
 
-Key = TypeVar("Key")
 Call = Callable[[], Any]
 
 TIME_LIMIT_S = 600
@@ -46,9 +45,9 @@ class WorkerDiedError(Exception):
     """A job brought its worker down every time that it was tried."""
 
 
-def run_all(
+def run_all[Key](
     calls: Iterable[tuple[Key, Call]], *, workers: int, scheduler: str | None
-) -> Generator[tuple[Key, Any], None, None]:
+) -> Generator[tuple[Key, Any]]:
     """Yield each key with what its call returned, or with a WorkerDiedError, as they finish."""
     pool = _cluster(scheduler) if scheduler else _this_machine(workers)
     backlog = _CLUSTER_BACKLOG if scheduler else 2 * workers
@@ -98,7 +97,7 @@ def _cluster(address: str) -> Pool:
         with client:
             submit = partial(client.get_executor(pure=False).submit, _call_on_dask_worker)
             yield submit, (WorkerDiedError, distributed.KilledWorker)
-    except (CancelledError, distributed.client.ClosedClientError):
+    except CancelledError, distributed.client.ClosedClientError:
         raise VesselGraphError(
             f"lost the Dask scheduler {address}; the same command resumes"
         ) from None

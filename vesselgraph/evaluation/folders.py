@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import loky
 import pandas as pd
@@ -26,7 +26,6 @@ from vesselgraph.metrics.segmentation import tolerance
 
 Location = str | os.PathLike[str]
 Models = Sequence[Location] | Mapping[str, Location]
-Entry = TypeVar("Entry")
 Files = dict[str, list[Path]]  # by name
 
 _TABLE_COLUMNS = {
@@ -237,9 +236,7 @@ def _case(
     return Case(name, reference, predictions, fov, disc, rows.get("junctions"))
 
 
-def _score_all(
-    cases: list[Case], settings: Settings, workers: int
-) -> Generator[tuple[str, Any], None, None]:
+def _score_all(cases: list[Case], settings: Settings, workers: int) -> Generator[tuple[str, Any]]:
     """Each name with its outcomes or an error, as they finish."""
     calls = [(case.name, partial(score_case, case, settings)) for case in cases]
     if workers > 1:
@@ -279,7 +276,7 @@ def _require_some_scored(results: dict[str, Evaluation]) -> None:
         raise VesselGraphError(f"no pair of files could be scored:{listed}")
 
 
-def _entry(entries: dict[str, Entry], name: str, missing: str) -> Entry:
+def _entry[Entry](entries: dict[str, Entry], name: str, missing: str) -> Entry:
     if name not in entries:
         raise VesselGraphError(f"it has no {missing}")
     return entries[name]

@@ -27,13 +27,13 @@ class Field:
         return type(self), (self.shape, self.flips, self.estimated)
 
     @classmethod
-    def from_mask(cls, mask: Array, *, estimated: bool = False) -> "Field":
+    def from_mask(cls, mask: Array, *, estimated: bool = False) -> Field:
         flat = np.asarray(mask, bool).ravel()
         flips = np.flatnonzero(np.diff(flat, prepend=False, append=False))
         return cls((mask.shape[0], mask.shape[1]), flips, estimated)
 
     @classmethod
-    def around(cls, coords: Floats, shape: tuple[int, int]) -> "Field":
+    def around(cls, coords: Floats, shape: tuple[int, int]) -> Field:
         """The convex hull of some points, marked as estimated."""
         import cv2
 

@@ -17,7 +17,7 @@ class Grid(NamedTuple):
     found: Ints  # what `points_near` writes to
 
     @classmethod
-    def of(cls, coords: Floats, shape: tuple[int, int]) -> "Grid":
+    def of(cls, coords: Floats, shape: tuple[int, int]) -> Grid:
         """About one cell a point over an image. A point beyond it goes in the nearest cell."""
         size = max(float(np.sqrt(shape[0] * shape[1] / (len(coords) + 1))), 2.0)
         heads = np.full([int(side / size) + 1 for side in shape], -1)

@@ -1,7 +1,5 @@
 """Whole vessels: segments laid end to end along their main continuations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

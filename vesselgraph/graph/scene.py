@@ -90,7 +90,7 @@ class Scene:
         for name in ("quality", "provenance"):
             object.__setattr__(self, name, read_only(getattr(self, name)))
 
-    def replace(self, **changes: Any) -> "Scene":
+    def replace(self, **changes: Any) -> Scene:
         """A copy with other values for the named fields, checked like a new scene.
 
         Parameters
@@ -113,7 +113,7 @@ def checked_place(place: Any, name: str) -> tuple[float, float]:
     """A finite `(row, col)`, or an error that names what it should be."""
     try:
         row, col = map(float, place)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         row = col = math.nan
     if not math.isfinite(row + col):
         raise VesselGraphError(f"{name} must be a finite (row, col), not {place!r}")

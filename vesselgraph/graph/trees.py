@@ -54,7 +54,7 @@ def root_trees(graph: VesselGraph) -> VesselGraph:
     graph = _split_at_disc(dissolve_nodes(graph, ~_pinned_nodes(graph)))
     frames = end_frames(graph)
     strands = graph.end_strands
-    ends, starts = members(strands, strands.max(initial=-1) + 1)
+    ends, starts = members(strands, int(strands.max(initial=-1)) + 1)
     at_disc = _can_be_root(graph)
     scores = _trunk_scores(graph, frames, at_disc) + np.where(_pinned_ends(graph), SETTLED, 0)
     flip, parents, origins = _spread(np.argsort(-scores, kind="stable"), strands, ends, starts)

@@ -73,7 +73,7 @@ def remove_disc(vessels: Bools, disc: Disc | None, *, variant: Variant = "defaul
     coords, radii = coords[radii < _HALO_RADII], radii[radii < _HALO_RADII]
     if len(coords) and not is_paper(variant):
         corner = np.maximum(coords.min(axis=0) - 12, 0)
-        around = vessels[tuple(map(slice, corner, coords.max(axis=0) + 12))]
+        around = vessels[tuple(map(slice, corner, coords.max(axis=0) + 12, strict=True))]
         across = np.dstack(gradient_directions(around, 1.5, 3))[tuple((coords - corner).T)]
         outwards = np.abs((across * (coords - (disc.row, disc.col))).sum(axis=1))
         coords = coords[(radii < _CLEARED_RADII) | (outwards > _ALONG_RIM * radii * disc.radius)]

@@ -20,7 +20,7 @@ class Frame:
     field_px: float
 
     @classmethod
-    def around(cls, field: Bools, field_px: float) -> "Frame":
+    def around(cls, field: Bools, field_px: float) -> Frame:
         """The frame in which the longer side of `field` spans `field_px`."""
         return cls(field_box(field), field_px)
 

@@ -24,7 +24,7 @@ class Pose(NamedTuple):
     transpose: bool
 
     @classmethod
-    def of(cls, mask: Bools) -> "Pose":
+    def of(cls, mask: Bools) -> Pose:
         """In the standard pose a mask spreads most along the rows, and is skewed to both ends."""
         plane = np.ascontiguousarray(mask).view(np.uint8)
         (row_spread, row_skew), (col_spread, col_skew) = (
@@ -40,7 +40,7 @@ class Pose(NamedTuple):
             moved = cv2.flip(moved, _FLIP_CODES[self.flip_rows, self.flip_cols])
         return (cv2.transpose(moved) if self.transpose else moved).view(plane.dtype)
 
-    def inverse(self) -> "Pose":
+    def inverse(self) -> Pose:
         """The pose whose `apply` undoes this one's."""
         return Pose(self.flip_cols, self.flip_rows, True) if self.transpose else self
 

@@ -34,7 +34,7 @@ class Model(NamedTuple):
     paper_clusters: Clusters  # of `gibs_features`
 
     @classmethod
-    def bundled(cls) -> "Model":
+    def bundled(cls) -> Model:
         fitted = json.loads(FITTED.read_text("utf-8"))
         clusters = (Clusters(**fitted[name]) for name in cls._fields[1:])
         return cls(fitted["weights"], *clusters)

@@ -17,7 +17,7 @@ class Places(NamedTuple):
     segments: Ints
     along: Floats
 
-    def at(self, chosen: Ints) -> "Places":
+    def at(self, chosen: Ints) -> Places:
         return Places(self.segments[chosen], self.along[chosen])
 
 
@@ -41,7 +41,7 @@ class FlowNetwork:
         self.graph = graph
         self._trees: dict[int | None, Ints] = {}
         self._joints = components(2 * graph.n_segments, graph.pair_ends)
-        ends, self._starts = members(self._joints, self._joints.max(initial=-1) + 1)
+        ends, self._starts = members(self._joints, int(self._joints.max(initial=-1)) + 1)
         self._places = segment_of(ends), self._joints[far_end(ends)]
 
         lengths = graph.segment_lengths

@@ -57,7 +57,7 @@ class Segmentation:
             require_same_shape(graph.shape, maps.shape)
 
     @cached_property
-    def classless(self) -> "Segmentation":
+    def classless(self) -> Segmentation:
         """Traced again from the vessel mask alone, as if the classes had never been given."""
         assert self.graph is not None
         vessels, none = self.masks.vessels, np.zeros(self.shape, bool)

@@ -51,16 +51,16 @@ class UNet(nn.Module):
         logits: Tensor = features
         return logits
 
-    def freeze(self) -> "UNet":
+    def freeze(self) -> UNet:
         """Fold batch normalisation into the convolutions, for inference only."""
         for module in list(self.eval().modules()):
             if isinstance(module, _Conv):
                 module[0], module[1] = fuse_conv_bn_eval(*module), nn.Identity()
         return self.channels_last()
 
-    def channels_last(self) -> "UNet":
+    def channels_last(self) -> UNet:
         """Put the kernels in the memory layout that convolves fastest."""
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
         return self
 
 

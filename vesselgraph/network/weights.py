@@ -1,5 +1,7 @@
 """Weights files: safetensors, with the format's version and the network's design in the header."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -36,7 +38,7 @@ def weights_hash(weights: WeightsSource) -> str:
     return _hash(path, (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
-def save_network(network: "UNet", path: Path, training: dict[str, Any]) -> None:
+def save_network(network: UNet, path: Path, training: dict[str, Any]) -> None:
     """Write a network, its kernels in half precision, with a record of its `training`."""
     from safetensors.torch import save
 
@@ -55,7 +57,7 @@ def training_record(weights: WeightsSource) -> dict[str, Any]:
     return record
 
 
-def load_network(weights: WeightsSource, task: str = "vessels") -> "UNet":
+def load_network(weights: WeightsSource, task: str = "vessels") -> UNet:
     """Read a network that `save_network` wrote, in this release or an earlier one."""
     import torch
     from safetensors import SafetensorError

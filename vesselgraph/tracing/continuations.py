@@ -182,7 +182,7 @@ def _likeliest_first(candidates: Candidates, chances: Floats) -> Ints:
     ranks = np.where(candidates.ends[:, 2] == candidates.ends[:, 3], chances / 3, chances)
     order = (ranks > CHANCE_IN_LOOP).nonzero()[0]
     order = order[(-ranks[order]).argsort(kind="stable")]
-    return order[_first_to_want(candidates.nodes[order], candidates.nodes.max(initial=0) + 1)]
+    return order[_first_to_want(candidates.nodes[order], int(candidates.nodes.max(initial=0)) + 1)]
 
 
 @kernel

@@ -16,7 +16,7 @@ class Levels(NamedTuple):
     half: float  # the value at a vessel's edge
 
     @classmethod
-    def of(cls, vessel_map: Array) -> "Levels":
+    def of(cls, vessel_map: Array) -> Levels:
         if vessel_map.dtype == bool:
             values, half = np.ascontiguousarray(vessel_map).view(np.uint8), 0.5
             if values.max(initial=0) > 1:  # Pillow's bool arrays hold 255 for True

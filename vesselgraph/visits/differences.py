@@ -45,7 +45,7 @@ class Differences(NamedTuple):
         reach = special.stdtrit(self.freedom, 0.975) * self.errors
         return self.values - reach, self.values + reach
 
-    def widened(self, shared_error: Floats | float) -> "Differences":
+    def widened(self, shared_error: Floats | float) -> Differences:
         """With an error added that is known well, and so makes the tails lighter."""
         errors = np.hypot(self.errors, shared_error)
         return Differences(self.values, errors, self.freedom * (errors / self.errors) ** 4)
@@ -64,7 +64,7 @@ class SharedVessels(NamedTuple):
     point_vessels: Ints
 
     @classmethod
-    def of(cls, pairing: Pairing) -> "SharedVessels":
+    def of(cls, pairing: Pairing) -> SharedVessels:
         ours, theirs = pairing.ours, pairing.theirs
         routes = ours.ids[pairing.first], theirs.ids[pairing.partners[pairing.first]]
         vessels = np.unique(routes[0] * len(theirs.ids) + routes[1], return_inverse=True)[1]

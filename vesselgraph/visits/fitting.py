@@ -4,8 +4,6 @@ Only the distance across a vessel is fitted, since a centreline says nothing abo
 along it. Lengths are in the units of the sketches.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

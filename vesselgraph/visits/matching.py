@@ -1,7 +1,5 @@
 """The points, segments and junctions of two graphs of one eye, paired."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal

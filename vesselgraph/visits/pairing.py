@@ -3,8 +3,6 @@
 The work is on whole vessels, so it does not matter where either graph cuts them into segments.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -3,8 +3,6 @@
 Places are complex numbers, `row + col * 1j`, so that a product turns and scales them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

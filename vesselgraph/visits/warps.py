@@ -4,8 +4,6 @@ In this form each model is the first few terms of the next: 1 and z make a simil
 conjugate adds shear, and the higher powers follow the curve of the eye and of the lens.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal
 

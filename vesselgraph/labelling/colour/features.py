@@ -41,7 +41,7 @@ def window_colours(graph: VesselGraph, pixels: Array, points: Ints) -> Floats:
     reach = min(max(round((side - 1) / 2), 1), max(graph.shape))
     centres = np.rint(graph.point_coords[points]).astype(int).clip(0, np.subtract(graph.shape, 1))
     corners = zip(np.maximum(centres - reach, 0), centres + reach + 1, strict=True)
-    means = [pixels[tuple(map(slice, *corner))].mean(axis=(0, 1)) for corner in corners]
+    means = [pixels[tuple(map(slice, *box, strict=True))].mean(axis=(0, 1)) for box in corners]
     return np.reshape(means, (-1, 3))
 
 

@@ -21,7 +21,7 @@ class View:
     @classmethod
     def random(
         cls, random: Generator, side: int, centre: Floats, scale: float, stretch: float
-    ) -> "View":
+    ) -> View:
         """A view whose pixels each span about `scale` pixels of the example."""
         # Half are near one of the eight poses in which a photograph is run.
         turn = random.uniform(-math.pi, math.pi)
