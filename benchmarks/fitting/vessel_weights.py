@@ -25,7 +25,7 @@ TEACHER = replace(
     widths=(32, 64, 128, 192, 256, 320),
     path=(1, 2, 3, 4, 5, 4, 3, 2, 3, 4, 5, 4, 3, 2, 1),
 )
-MULTISEG = replace(VESSELS, contrast_sigma=None, widths=(32, 48, 80, 112, 144, 176), turns=2)
+MULTISEG = replace(VESSELS, contrast_sigma=None, turns=4)
 
 # Crops hold most of an eye, since a vessel's class often shows only near the disc.
 RECIPE = Recipe(5000, 12, 576, learning_rate=4e-3, grey_share=0.12, harsh_share=0.4)
@@ -58,8 +58,8 @@ STAGES = (
     Stage(
         "multiseg",
         MULTISEG,
-        {RITE: 4, HRF: 3, GAVE: 3, RAVIR: 1},
-        replace(RECIPE, loss="bce3", batch=8, grey_share=0.08, harsh_share=0.2, seed=4),
+        {RITE: 5, HRF: 3, GAVE: 3, RAVIR: 1},
+        Recipe(12000, 4, 320, 5e-3, "bce3", grey_share=0.06, harsh_share=0.15, seed=4),
     ),
 )
 
