@@ -61,7 +61,8 @@ def _store(pack: Path, row: pd.Series, teacher: Path) -> None:
     cv2.setNumThreads(0)
     example, disc = unpack(pack, row)
     if row.split not in LABELLED:
-        example = self_label(example, _teacher(teacher), disc)
+        # Sharpened, faint vessels would fade with each round of teaching.
+        example = self_label(example, _teacher(teacher), disc, sharpening=1)
     Path(row.file).parent.mkdir(parents=True, exist_ok=True)
     with atomic_path(Path(row.file)) as temporary, temporary.open("wb") as file:
         for part in example:

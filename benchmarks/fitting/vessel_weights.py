@@ -1,74 +1,107 @@
-"""Train the `colour`, `grey` and `multiseg` weights from scratch.
+"""Train the `colour` and `grey` weights on `train` splits, starting from those of release 0.1.0.
 
-    python -m benchmarks.fitting.pack DATA PACK
-    python -m benchmarks.fitting.vessel_weights PACK FOLDER [STAGE ...]
+    git show 98aa6da:vesselgraph/network/bundled/colour.safetensors > START
+    python -m benchmarks.fitting.vessel_weights DATA FOLDER START
 
-A large teacher learns from the labelled pictures, labels the others as they are, and learns again
-from all of them, spoiled. Its new labels teach `colour` and `grey`. `multiseg` sees only the
-labelled pictures. A stage that is named needs its start and its teacher in FOLDER.
+In each stage the network so far labels the unlabelled pictures as they are, and then learns from
+them, and from the labelled ones, spoiled. HRF 13 to 15 are kept out, for checking the result.
 """
 
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from benchmarks.fitting.pack import CLEAR, CLINICS, COLOUR
-from benchmarks.fitting.vessel_stages import Stage, run_stage
-from vesselgraph.network.design import GREY_VESSELS, VESSELS
+import numpy as np
+import pandas as pd
+
+from benchmarks.fitting.marks import read_marks, tables_of
+from benchmarks.fitting.pack import CLEAR, CLINICS, HELD_OUT, LABELLED, LEAST_RADIUS, USUAL_RADIUS
+from benchmarks.fitting.stages import Stages
+from vesselgraph.graph.optic_disc import Disc
+from vesselgraph.imaging.aperture import field_box
+from vesselgraph.imaging.frame import Frame
+from vesselgraph.network.design import GREY_VESSELS, VESSELS, Design
 from vesselgraph.network.recipe import Recipe
+from vesselgraph.network.training.crops import VesselCrops
+from vesselgraph.network.training.examples import OVERSAMPLING, Example, make_example, read_picture
+from vesselgraph.network.training.run import choose_device, files_hash
+from vesselgraph.network.training.teaching import self_label
+from vesselgraph.network.training.trainer import Lesson
+from vesselgraph.network.unet import UNet
+from vesselgraph.network.weights import load_network
 
-RITE, HRF, GAVE = ((split,) for split in COLOUR)
-RAVIR, OTHER_RAVIR = ("ravir/train",), ("ravir/unlabelled",)
-
-TEACHER = replace(
-    VESSELS,
-    widths=(32, 64, 128, 192, 256, 320),
-    path=(1, 2, 3, 4, 5, 4, 3, 2, 3, 4, 5, 4, 3, 2, 1),
-)
-MULTISEG = replace(VESSELS, contrast_sigma=None, turns=4)
-
-# Crops hold most of an eye, since a vessel's class often shows only near the disc.
-RECIPE = Recipe(5000, 12, 576, learning_rate=4e-3, grey_share=0.12, harsh_share=0.4)
-
-STAGES = (
-    Stage("teacher-first", TEACHER, {RITE: 3, HRF: 3, GAVE: 3, RAVIR: 2}, RECIPE),
-    Stage(
-        "teacher",
-        TEACHER,
-        {RITE: 3, HRF: 2, GAVE: 3, RAVIR: 2, OTHER_RAVIR: 1, CLEAR: 5, CLINICS: 6},
-        replace(RECIPE, steps=9000, learning_rate=2e-3, harsh_share=0.5, seed=1),
-        start="teacher-first",
-        teacher="teacher-first",
-    ),
-    Stage(
-        "colour",
-        VESSELS,
-        {RITE: 3, HRF: 2, GAVE: 2, CLEAR: 6, CLINICS: 7},
-        replace(RECIPE, steps=20000, batch=16, grey_share=0.08, seed=2),
-        teacher="teacher",
-    ),
-    Stage(
+# How often each group of splits is drawn from. The first teacher is trusted on clear pictures only.
+Shares = Mapping[tuple[str, ...], int]
+FIRST: Shares = {("rite/train",): 3, ("hrf/train",): 2, ("gave/train",): 2, CLEAR: 3}
+SECOND: Shares = {**FIRST, ("rite/train",): 4, ("gave/train",): 3, CLEAR: 4, CLINICS: 5}
+FIRST_GREY: Shares = {("ravir/train",): 5, ("rite/train", "hrf/train", "gave/train"): 4}
+SECOND_GREY: Shares = {**FIRST_GREY, ("ravir/unlabelled",): 4, ("iostar/train", "fire/train"): 1}
+RECIPE = Recipe(3500, 4, 320, learning_rate=1.5e-3, grey_share=0.08, harsh_share=0.5, seed=11)
+GREY_RECIPE = replace(RECIPE, steps=1200, grey_share=1, harsh_share=0.4, seed=13)
+STAGES: tuple[tuple[str, Design, Shares, Recipe], ...] = (
+    ("colour-first", VESSELS, FIRST, RECIPE),
+    ("colour", VESSELS, SECOND, replace(RECIPE, steps=10500, seed=12)),
+    ("grey-first", GREY_VESSELS, FIRST_GREY, GREY_RECIPE),
+    (
         "grey",
         GREY_VESSELS,
-        {RAVIR: 3, OTHER_RAVIR: 4, COLOUR: 3, CLEAR: 4, CLINICS: 2},
-        replace(RECIPE, steps=3000, batch=16, learning_rate=1.5e-3, grey_share=1, seed=3),
-        start="colour",
-        teacher="teacher",
-    ),
-    Stage(
-        "multiseg",
-        MULTISEG,
-        {RITE: 5, HRF: 3, GAVE: 3, RAVIR: 1},
-        Recipe(12000, 4, 320, 5e-3, "bce3", grey_share=0.06, harsh_share=0.15, seed=4),
+        SECOND_GREY,
+        replace(GREY_RECIPE, steps=1800, learning_rate=1e-3, seed=14),
     ),
 )
 
 
-def main(pack: Path, folder: Path, names: list[str]) -> None:
-    stages = {stage.name: stage for stage in STAGES}
-    for name in names or stages:
-        run_stage("benchmarks.fitting.vessel_weights", stages[name], pack, folder)
+def main(data: Path, folder: Path, start: Path) -> None:
+    for name, design, shares, recipe in STAGES:
+        marks = {split: read_marks(data, split) for group in shares for split in group}
+        marks["hrf/train"] = marks["hrf/train"].drop(HELD_OUT)
+        files = [path for split in marks for path in (*marks[split].path, *tables_of(data, split))]
+        files += [
+            _label(path) for split in marks if split in LABELLED for path in marks[split].path
+        ]
+        stages = Stages("benchmarks.fitting.vessel_weights", folder, files_hash(files))
+        start = stages.run(
+            name, design, start, recipe, partial(_lesson, marks, shares, design, start)
+        )
+
+
+def _lesson(
+    marks: dict[str, pd.DataFrame], shares: Shares, design: Design, teacher: Path, recipe: Recipe
+) -> Lesson:
+    network = load_network(teacher).freeze().to(choose_device(None))
+    network.design = replace(network.design, turns=1)
+    sets = []
+    for group, share in shares.items():
+        rows = ((split, row) for split in group for row in marks[split].itertuples())
+        made = (
+            _example(row, design, None if split in LABELLED else network) for split, row in rows
+        )
+        sets += [[example for example in made if example]] * share
+    return VesselCrops(sets, design, recipe)
+
+
+def _example(row: pd.Series, design: Design, teacher: UNet | None) -> Example | None:
+    """None for a wide field, and for a picture too poor to have had its disc marked."""
+    if teacher and np.isnan(row.row + row.radius):
+        return None
+    pixels, field = read_picture(row.path)
+    across = max(side.stop - side.start for side in field_box(field))
+    radius = np.nan_to_num(row.radius / across, nan=USUAL_RADIUS)
+    if radius < LEAST_RADIUS:
+        return None
+    field_px = design.disc_px / radius
+    if not teacher:
+        return make_example(pixels, field, field_px, _label(row.path))
+    frame = Frame.around(field, field_px * OVERSAMPLING)
+    disc = frame.reduce_disc(Disc(row.row, row.col, row.radius))
+    return self_label(make_example(pixels, field, field_px, None), teacher, disc)
+
+
+def _label(image: Path) -> Path:
+    return image.parents[1] / "av" / f"{image.stem}.png"
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
+    main(*map(Path, sys.argv[1:]))

@@ -23,11 +23,14 @@ _CLEAR_LOG_ODDS = 2.0
 _SPECK_PX = 80  # the area of a piece too small to be told from noise
 
 
-def self_label(example: Example, teacher: UNet, disc: Disc | None) -> Example:
+def self_label(
+    example: Example, teacher: UNet, disc: Disc | None, sharpening: float = 1.25
+) -> Example:
     """An example labelled by the teacher's mean over several views, and cleaned on the graph.
 
     A vessel keeps its class where the teacher or the graph is clear about it and the other does
-    not clearly object. Specks have no weight. `disc` is in the example's pixels.
+    not clearly object. Specks have no weight. `disc` is in the example's pixels. `sharpening`
+    scales the logits, to undo the softening that the mean brings.
     """
     field = example.weights[..., 3] > 127
     artery, vein, vessels = _mean_logits(example.picture, field, teacher)
@@ -40,9 +43,9 @@ def self_label(example: Example, teacher: UNet, disc: Disc | None) -> Example:
     is_crossing = np.minimum(artery, vein) > -1
     is_decided = (for_artery != for_vein) & ~is_crossing
 
-    found = maps.vessels  # left soft: sharpened, faint vessels fade with each round of teaching
+    found = expit(sharpening * vessels) * field
     targets = [
-        np.where(is_decided, found * is_class, expit(logits))
+        np.where(is_decided, found * is_class, expit(sharpening * logits))
         for is_class, logits in ((for_artery, artery), (for_vein, vein))
     ]
     has_weight = field & ~_specks(found > 0.3)
