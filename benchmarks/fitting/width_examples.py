@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import cKDTree
-from scipy.special import expit
 
 import vesselgraph as vg
 from vesselgraph.graph.codes import ARTERY, VEIN
@@ -166,13 +165,12 @@ def _degraded(pixels, field_px, rng):
     inside = np.atleast_3d(picture).max(axis=2) > DARK
     share = rng.uniform(0.02, 1) * HEAVIEST_BLUR
     blur = share * field_px * scale
-    blurred = _blurred(picture, blur, rng)
-    if rng.random() < 0.5:  # one side of the field is in better focus
-        ramp = rng.normal(0, 3, (2, 2)).astype(np.float32)
-        ramp = expit(cv2.resize(ramp, picture.shape[1::-1]))
-        ramp = ramp if picture.ndim == 2 else ramp[..., None]
-        blurred += ramp * (_blurred(picture, rng.uniform(0.2, 0.9) * blur, rng) - blurred)
-    picture = blurred
+    if rng.random() < 0.3 and blur > 1:  # out of focus
+        offsets = np.arange(-np.ceil(2 * blur), np.ceil(2 * blur) + 1)
+        spot = np.clip(2 * blur + 0.5 - np.hypot(offsets, offsets[:, None]), 0, 1)
+        picture = cv2.filter2D(picture, -1, spot / spot.sum())
+    else:
+        picture = cv2.GaussianBlur(picture, (0, 0), blur)
     if rng.random() < 0.5:  # scattered light, or a camera's sharpening
         halo = cv2.GaussianBlur(picture, (0, 0), rng.uniform(1.5, 6) * field_px * scale / 1000)
         picture += rng.uniform(-0.5, 0.5) * (halo - picture)
@@ -184,19 +182,6 @@ def _degraded(pixels, field_px, rng):
         options = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96)))
         picture = cv2.imdecode(cv2.imencode(".jpg", picture, options)[1], cv2.IMREAD_UNCHANGED)
     return picture, scale, share
-
-
-def _blurred(picture, sigma, rng):
-    """By a Gaussian or by poor focus, and in half of the pictures more in one direction."""
-    stretch = np.exp(rng.uniform(0, 0.4) * rng.integers(2))
-    offsets = np.arange(-np.ceil(3 * stretch * sigma), np.ceil(3 * stretch * sigma) + 1)
-    turned = (offsets + 1j * offsets[:, None]) * np.exp(1j * rng.uniform(0, np.pi))
-    distances = np.hypot(turned.real * stretch, turned.imag / stretch)
-    if rng.random() < 0.3 and sigma > 1:
-        spot = np.clip(2 * sigma + 0.5 - distances, 0, 1)
-    else:
-        spot = np.exp(-0.5 * (distances / sigma) ** 2)
-    return cv2.filter2D(picture, -1, spot / spot.sum())
 
 
 def _resized(picture, scale):
