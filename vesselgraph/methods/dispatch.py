@@ -65,8 +65,7 @@ def analyze(
     image : path or array
         An image file, or an RGB or grey array.
     method : {"auto", "multiseg", "nir", "crcfv"}
-        "auto" covers the most vessel, with the best junctions and continuations. Each of the
-        others follows a paper, and "multiseg" classes the vessels that it finds slightly better.
+        "auto" has the best centrelines and continuations. Each of the others follows a paper.
     variant : {"default", "paper"}
         "paper" leaves out our departures from the method's paper.
     modality : {"colour", "grey"}, optional
