@@ -14,11 +14,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from benchmarks.datasets import Case
 from benchmarks.fitting.marks import read_marks
+from vesselgraph.arrays import Bools
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.imaging.aperture import field_box
 from vesselgraph.imaging.frame import Frame
-from vesselgraph.network.design import GREY_VESSELS, VESSELS
+from vesselgraph.network.design import GREY_VESSELS, VESSELS, Design
 from vesselgraph.network.training.examples import OVERSAMPLING, Example, make_example, read_picture
 from vesselgraph.network.training.run import files_hash
 
@@ -71,20 +73,28 @@ def unpack(pack: Path, row: pd.Series) -> tuple[Example, Disc | None]:
     return example._replace(picture=picture), disc
 
 
+def working_field_px(field: Bools, radius: float, design: Design) -> float | None:
+    """The field's width at a design's scale, from a disc's radius or NaN. None for a wide field."""
+    share = np.nan_to_num(radius / _across(field), nan=USUAL_RADIUS)
+    return None if share < LEAST_RADIUS else float(design.disc_px / share)
+
+
+def _across(field: Bools) -> int:
+    return max(side.stop - side.start for side in field_box(field))
+
+
 def _write(mark: pd.Series, split: str, stem: Path) -> float | None:
-    """The field's width at the working scale. None for a wide field, which is left out."""
+    """The field's width at the working scale, or None for a picture that is left out."""
     pixels, field = read_picture(mark.path)
-    across = max(side.stop - side.start for side in field_box(field))
-    radius = np.nan_to_num(mark.radius / across, nan=USUAL_RADIUS)
-    if radius < LEAST_RADIUS:
+    design = GREY_VESSELS if pixels.ndim == 2 else VESSELS
+    if not (field_px := working_field_px(field, mark.radius, design)):
         return None
-    field_px = (GREY_VESSELS if pixels.ndim == 2 else VESSELS).disc_px / radius
-    picture = Frame.around(field, min(field_px * OVERSAMPLING, across)).resample(pixels)
+    picture = Frame.around(field, min(field_px * OVERSAMPLING, _across(field))).resample(pixels)
     Image.fromarray(picture).save(f"{stem}.picture", **(FINE if split in LABELLED else SMALL))
     Image.fromarray(field).save(f"{stem}.field.png", optimize=True)
     if split in LABELLED:
-        shutil.copyfile(mark.path.parents[1] / "av" / f"{stem.name}.png", f"{stem}.av.png")
-    return float(field_px)
+        shutil.copyfile(Case(mark.path).labels_path, f"{stem}.av.png")
+    return field_px
 
 
 if __name__ == "__main__":

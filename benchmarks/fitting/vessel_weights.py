@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.datasets import Case
 from benchmarks.fitting.marks import read_marks, tables_of
-from benchmarks.fitting.pack import CLEAR, CLINICS, HELD_OUT, LABELLED, LEAST_RADIUS, USUAL_RADIUS
+from benchmarks.fitting.pack import CLEAR, CLINICS, COLOUR, HELD_OUT, LABELLED, working_field_px
 from benchmarks.fitting.stages import Stages
 from vesselgraph.graph.optic_disc import Disc
-from vesselgraph.imaging.aperture import field_box
 from vesselgraph.imaging.frame import Frame
 from vesselgraph.network.design import GREY_VESSELS, VESSELS, Design
 from vesselgraph.network.recipe import Recipe
@@ -36,7 +36,7 @@ from vesselgraph.network.weights import load_network
 Shares = Mapping[tuple[str, ...], int]
 FIRST: Shares = {("rite/train",): 3, ("hrf/train",): 2, ("gave/train",): 2, CLEAR: 3}
 SECOND: Shares = {**FIRST, ("rite/train",): 4, ("gave/train",): 3, CLEAR: 4, CLINICS: 5}
-FIRST_GREY: Shares = {("ravir/train",): 5, ("rite/train", "hrf/train", "gave/train"): 4}
+FIRST_GREY: Shares = {("ravir/train",): 5, COLOUR: 4}
 SECOND_GREY: Shares = {**FIRST_GREY, ("ravir/unlabelled",): 4, ("iostar/train", "fire/train"): 1}
 RECIPE = Recipe(3500, 4, 320, learning_rate=1.5e-3, grey_share=0.08, harsh_share=0.5, seed=11)
 GREY_RECIPE = replace(RECIPE, steps=1200, grey_share=1, harsh_share=0.4, seed=13)
@@ -59,7 +59,10 @@ def main(data: Path, folder: Path, start: Path) -> None:
         marks["hrf/train"] = marks["hrf/train"].drop(HELD_OUT)
         files = [path for split in marks for path in (*marks[split].path, *tables_of(data, split))]
         files += [
-            _label(path) for split in marks if split in LABELLED for path in marks[split].path
+            Case(path).labels_path
+            for split in marks
+            if split in LABELLED
+            for path in marks[split].path
         ]
         stages = Stages("benchmarks.fitting.vessel_weights", folder, files_hash(files))
         start = stages.run(
@@ -87,20 +90,13 @@ def _example(row: pd.Series, design: Design, teacher: UNet | None) -> Example | 
     if teacher and np.isnan(row.row + row.radius):
         return None
     pixels, field = read_picture(row.path)
-    across = max(side.stop - side.start for side in field_box(field))
-    radius = np.nan_to_num(row.radius / across, nan=USUAL_RADIUS)
-    if radius < LEAST_RADIUS:
+    if not (field_px := working_field_px(field, row.radius, design)):
         return None
-    field_px = design.disc_px / radius
     if not teacher:
-        return make_example(pixels, field, field_px, _label(row.path))
+        return make_example(pixels, field, field_px, Case(row.path).labels_path)
     frame = Frame.around(field, field_px * OVERSAMPLING)
     disc = frame.reduce_disc(Disc(row.row, row.col, row.radius))
     return self_label(make_example(pixels, field, field_px, None), teacher, disc)
-
-
-def _label(image: Path) -> Path:
-    return image.parents[1] / "av" / f"{image.stem}.png"
 
 
 if __name__ == "__main__":
