@@ -10,7 +10,7 @@ import numpy as np
 from vesselgraph.arrays import Array, Floats, Ints
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.maps import VesselMaps
-from vesselgraph.kernel import kernel
+from vesselgraph.kernel import lean_kernel
 
 if TYPE_CHECKING:
     from vesselgraph.graph.model import VesselGraph
@@ -50,7 +50,7 @@ def _draw(graph: VesselGraph, values: Array, *, highest: bool) -> Array:
     return canvas
 
 
-@kernel
+@lean_kernel
 def _stroke(
     canvas: Array, offsets: Ints, coords: Floats, widths: Floats, values: Array, highest: bool
 ) -> None:
@@ -76,11 +76,12 @@ def _stroke(
             left = max(math.ceil(col + min(run, 0.0) - reach), 0)
             right = min(math.floor(col + max(run, 0.0) + reach) + 1, canvas.shape[1])
             for y in range(top, bottom):
-                for x in range(left, right):
-                    along = min(max(((y - row) * rise + (x - col) * run) * inverse, 0.0), 1.0)
-                    dy, dx = y - row - along * rise, x - col - along * run
+                line = canvas[y, left : max(left, right)]
+                for index in range(len(line)):  # from zero and without a branch, so it vectorises
+                    down, across = y - row, left + index - col
+                    along = min(max((down * rise + across * run) * inverse, 0.0), 1.0)
+                    dy, dx = down - along * rise, across - along * run
                     radius = near + along * (far - near)
-                    if dy * dy + dx * dx <= radius * radius:
-                        before = canvas[y, x]
-                        canvas[y, x] = max(before, value) if highest else before | value
+                    ink = value * (dy * dy + dx * dx <= radius * radius)
+                    line[index] = max(line[index], ink) if highest else line[index] | ink
             start = stop

@@ -6,6 +6,8 @@ or leaves it. The nine pairs of roles are its states. Belief propagation weighs 
 differ, and where they overlap for a stretch, one segment is both.
 """
 
+from functools import cache
+
 import numpy as np
 
 from vesselgraph.arrays import Array, Floats, Ints
@@ -17,7 +19,7 @@ from vesselgraph.graph.numbering import (
     side_of,
 )
 from vesselgraph.kernel import kernel
-from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs
+from vesselgraph.labelling.junction_costs import ABSENT, ENTERS, LEAVES, junction_costs, patterns_of
 from vesselgraph.labelling.zone import companion_links, require_disc
 
 ROUNDS = 14
@@ -57,8 +59,9 @@ def solve_flow(graph: VesselGraph, evidence: Array, *, companions: bool = True) 
         )
     priors = _priors(graph)
     junctions = [
-        (ends, patterns, np.exp(costs.min(axis=1, keepdims=True) - costs).copy())
-        for ends, patterns, costs in junction_costs(graph)
+        (ends, *_pairs(ends.shape[1]), np.exp(costs.min(axis=1, keepdims=True) - costs).copy())
+        for ends, costs in junction_costs(graph)
+        if len(ends)
     ]
     links, couplings = companion_links(graph)
     senders, receivers = links.ravel(), links[:, ::-1].ravel()
@@ -98,18 +101,23 @@ def _priors(graph: VesselGraph) -> Floats:
     return priors
 
 
+@cache
+def _pairs(degree: int) -> tuple[Ints, Ints]:
+    """The pairs of an artery and a vein pattern that leave no end empty, and their ends' states."""
+    patterns = patterns_of(degree)
+    states = 3 * patterns[:, None] + patterns
+    is_full = (states != 3 * ABSENT + ABSENT).all(axis=2)
+    return np.argwhere(is_full).copy(), states[is_full]
+
+
 @kernel
 def _pass_junctions(
-    nodes: tuple[Ints, Ints, Floats], own: Floats, messages: Floats, backwards: bool
+    nodes: tuple[Ints, Ints, Ints, Floats], own: Floats, messages: Floats, backwards: bool
 ) -> None:
     """Update what each node tells its ends, summing over pairs of an artery and a vein pattern."""
-    ends, patterns, weights = nodes
+    ends, pairs, states, weights = nodes
     count, degree = ends.shape
     heard, told = np.zeros((degree, 9)), np.zeros((degree, 9))
-    present = np.zeros(len(patterns), np.int64)
-    for pattern in range(len(patterns)):
-        for side in range(degree):
-            present[pattern] |= 0 if patterns[pattern, side] == ABSENT else 1 << side
     for step in range(count):
         node = count - 1 - step if backwards else step
         for side in range(degree):
@@ -119,17 +127,15 @@ def _pass_junctions(
                 alone = own[segment_of(end), state if side_of(end) else opposite]
                 heard[side, state] = alone * messages[far_end(end), opposite] + 1e-30
                 told[side, state] = 0
-        for artery in range(len(patterns)):
-            if weights[node, artery] < NEGLIGIBLE:
+        for pair in range(len(pairs)):
+            artery = weights[node, pairs[pair, 0]]
+            weight = artery * weights[node, pairs[pair, 1]]
+            if artery < NEGLIGIBLE or weight < NEGLIGIBLE**2:
                 continue
-            for vein in range(len(patterns)):
-                weight = weights[node, artery] * weights[node, vein]
-                if present[artery] | present[vein] != (1 << degree) - 1 or weight < NEGLIGIBLE**2:
-                    continue
-                for side in range(degree):
-                    weight *= heard[side, 3 * patterns[artery, side] + patterns[vein, side]]
-                for side in range(degree):
-                    told[side, 3 * patterns[artery, side] + patterns[vein, side]] += weight
+            for side in range(degree):
+                weight *= heard[side, states[pair, side]]
+            for side in range(degree):
+                told[side, states[pair, side]] += weight
         for side in range(degree):
             total = 1e-300
             for state in range(9):

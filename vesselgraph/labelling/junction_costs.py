@@ -36,11 +36,11 @@ DISC_DISCOUNT = 0.5  # geometry tells less where vessels turn out of the nerve
 HALF_TRUSTED_SUPPORT = 0.3  # trunk widths of centreline behind a direction
 
 
-def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """For the nodes of each degree: their ends, the patterns of roles, and each node's costs.
+def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Floats]]:
+    """For the nodes of each degree: their ends, and each node's cost for each of `patterns_of`.
 
-    The shapes are (nodes, degree), (patterns, degree) and (nodes, patterns). A tree is entered by
-    at most one end, goes on nearly straight, narrows, and starts in the disc or beyond the field.
+    The shapes are (nodes, degree) and (nodes, patterns). A tree goes on nearly straight, narrows,
+    and starts in the disc or beyond the field.
     """
     disc, trunk, frames = require_disc(graph), graph.trunk_width, end_frames(graph)
     radii = disc.distance(graph.node_coords) / disc.radius
@@ -66,7 +66,7 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
         as_main = MAIN_BEND * sure * bends**2 + NARROWING * np.maximum(-growth, 0)
         as_branch = BRANCH + BRANCH_BEND * sure * np.maximum(bends - EASY_BRANCH_ANGLE, 0) ** 2
 
-        patterns = _patterns(degree)
+        patterns = patterns_of(degree)
         enters, leaves = patterns == ENTERS, patterns == LEAVES
         source, entered, left = enters.argmax(axis=1), enters.any(axis=1), leaves.any(axis=1)
         through = np.where(leaves, (passing + as_branch)[:, source], 0).sum(axis=2)
@@ -76,10 +76,11 @@ def junction_costs(graph: VesselGraph) -> Iterator[tuple[Ints, Ints, Floats]]:
         costs *= np.where(radii[nodes, None] < DISC_REACH, DISC_DISCOUNT, 1)
         if degree > 1:
             costs[:, left & ~entered] += STARTING_ON_ANOTHER
-        yield ends, patterns, costs
+        yield ends, costs
 
 
 @cache
-def _patterns(degree: int) -> Ints:
+def patterns_of(degree: int) -> Ints:
+    """The roles that a node's ends can have together: a tree is entered by at most one."""
     roles = product((ABSENT, ENTERS, LEAVES), repeat=degree)
     return np.array([pattern for pattern in roles if pattern.count(ENTERS) <= 1])

@@ -32,7 +32,7 @@ def _drawn(survey: Survey) -> Array:
     """The label bits of each vessel pixel in the region."""
     layers = draw_segments(survey.graph, 1 << survey.graph.segment_labels)
     if not (survey.whole_field and survey.area.estimated):
-        layers = np.where(survey.area_mask, layers, 0)
+        layers *= survey.area_mask
     return layers
 
 
