@@ -119,5 +119,4 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in it: emulated, it is slower than single precision."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(False))
-    known = device.type == "cpu" and hasattr(torch.cpu, "get_capabilities")  # in newer releases
-    return known and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
