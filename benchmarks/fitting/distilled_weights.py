@@ -7,7 +7,7 @@ The teacher learns from the labelled pictures, labels the others as they are, an
 all of them, spoiled. Its new labels teach the two small networks. A stage that is named needs its
 start and its teacher in FOLDER.
 
-The bundled weights are not from this recipe, which has been run only on tiny networks.
+The bundled weights are not from this recipe. Only its teacher has been trained to the end.
 """
 
 import sys
@@ -29,7 +29,7 @@ TEACHER = replace(
 )
 
 # Crops hold most of an eye, since a vessel's class often shows only near the disc.
-RECIPE = Recipe(5000, 12, 576, learning_rate=4e-3, grey_share=0.12, harsh_share=0.4)
+RECIPE = Recipe(2500, 12, 576, learning_rate=4e-3, grey_share=0.12, harsh_share=0.4)
 
 STAGES = (
     Stage("teacher-first", TEACHER, {RITE: 3, HRF: 3, GAVE: 3, RAVIR: 2}, RECIPE),
@@ -37,7 +37,7 @@ STAGES = (
         "teacher",
         TEACHER,
         {RITE: 3, HRF: 2, GAVE: 3, RAVIR: 2, OTHER_RAVIR: 1, CLEAR: 5, CLINICS: 6},
-        replace(RECIPE, steps=9000, learning_rate=2e-3, harsh_share=0.5, seed=1),
+        replace(RECIPE, steps=4250, learning_rate=2e-3, harsh_share=0.5, seed=1),
         start="teacher-first",
         teacher="teacher-first",
     ),
