@@ -1,9 +1,8 @@
 """The multi-segmentation paper's experiment: one U-Net, `rite/train` alone, two losses.
 
-    python -m benchmarks.fitting.pack DATA PACK
-    python -m benchmarks.losses PACK FOLDER [DATA]
+    python -m benchmarks.losses DATA FOLDER
 
-Trains whichever of the six networks FOLDER lacks. With DATA, scores them on `rite/test`.
+Trains whichever of the six networks FOLDER lacks, and scores them on `rite/test`.
 """
 
 import sys
@@ -13,23 +12,30 @@ from pathlib import Path
 import numpy as np
 
 import vesselgraph as vg
-from benchmarks.datasets import cases
-from benchmarks.fitting.vessel_stages import Stage, run_stage
+from benchmarks.datasets import Case, cases
+from benchmarks.fitting.marks import read_marks, tables_of
+from benchmarks.fitting.pack import working_field_px
+from benchmarks.fitting.stages import Stages
 from benchmarks.markdown import print_table
 from vesselgraph.metrics import pixel_scores, pool
 from vesselgraph.metrics.comparison import topology_scores
 from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.network.design import VESSELS
 from vesselgraph.network.recipe import Recipe
+from vesselgraph.network.training.crops import VesselCrops
+from vesselgraph.network.training.examples import make_example, read_picture
+from vesselgraph.network.training.run import files_hash
 
-# A sixth of the bundled network, so that the six runs fit on a processor.
+# A fifth of the bundled network, so that the six runs fit on a processor. Scale, widths and crop
+# were chosen with five training images held out: classes need context, and the AUC a wide stem.
 DESIGN = replace(
     VESSELS,
+    disc_px=48,
     contrast_sigma=None,
-    widths=(16, 24, 32, 48, 64),
+    widths=(24, 32, 40, 48, 64),
     path=(1, 2, 3, 4, 3, 2, 3, 4, 3, 2, 1),
 )
-RECIPE = Recipe(steps=7000, batch=4, crop_px=192, learning_rate=6e-3, grey_share=0, harsh_share=0)
+RECIPE = Recipe(steps=8000, batch=4, crop_px=256, learning_rate=6e-3, grey_share=0, harsh_share=0)
 OUTPUTS = {"bce3": 3, "traditional": 4}
 SEEDS = (0, 1, 2)
 PAPER = {
@@ -64,17 +70,26 @@ def score(data: Path, weights: Path) -> Scores:
     return pool(scores)
 
 
-def train(pack: Path, folder: Path, loss: str, seed: int) -> Path:
-    design = replace(DESIGN, outputs=OUTPUTS[loss])
+def train(data: Path, folder: Path, loss: str, seed: int) -> Path:
+    design, marks = replace(DESIGN, outputs=OUTPUTS[loss]), read_marks(data, "rite/train")
+    labels = [Case(path).labels_path for path in marks.path]
+
+    def lesson(recipe: Recipe) -> VesselCrops:
+        examples = []
+        for path, radius, label in zip(marks.path, marks.radius, labels, strict=True):
+            pixels, field = read_picture(path)
+            field_px = working_field_px(field, radius, design)
+            examples.append(make_example(pixels, field, field_px, label))
+        return VesselCrops([examples], design, recipe)
+
+    files = [*marks.path, *labels, *tables_of(data, "rite/train")]
+    stages = Stages("benchmarks.losses", folder, files_hash(files))
     recipe = replace(RECIPE, loss=loss, seed=seed)
-    stage = Stage(f"{loss}-{seed}", design, {("rite/train",): 1}, recipe)
-    return run_stage("benchmarks.losses", stage, pack, folder)
+    return stages.run(f"{loss}-{seed}", design, None, recipe, lesson)
 
 
-def main(pack: Path, folder: Path, data: Path | None = None) -> None:
-    trained = {loss: [train(pack, folder, loss, seed) for seed in SEEDS] for loss in OUTPUTS}
-    if data is None:
-        return
+def main(data: Path, folder: Path) -> None:
+    trained = {loss: [train(data, folder, loss, seed) for seed in SEEDS] for loss in OUTPUTS}
     runs = {loss: [score(data, weights) for weights in files] for loss, files in trained.items()}
 
     def spread(loss: str, name: str) -> str:
