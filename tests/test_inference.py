@@ -127,6 +127,12 @@ def test_the_vessels_show_where_a_hidden_disc_lies(retina):
     assert math.dist(found.fovea, FOVEA) < DISC.radius
 
 
+@pytest.mark.parametrize("gain", [1.6, 2.0, 2.4])
+def test_an_overexposed_disc_keeps_its_radius(retina, gain):
+    glaring = landmarks(cv2.convertScaleAbs(retina, alpha=gain))
+    assert glaring.disc.radius == pytest.approx(landmarks(retina).disc.radius, rel=0.04)
+
+
 def test_the_side_follows_the_fovea_even_out_of_view(retina):
     assert landmarks(retina).eye == "left"
     assert landmarks(retina[:, ::-1].copy()).eye == "right"

@@ -123,6 +123,7 @@ class CloseCrops:
 
     sets: list[list[Rim]]
     recipe: Recipe
+    glare_share: float = 0  # of crops that are overexposed
 
     def draw(self, random: Generator) -> tuple[Array, ...]:
         chosen = self.sets[random.integers(len(self.sets))]
@@ -140,6 +141,8 @@ class CloseCrops:
             beyond = np.tensordot((math.sin(turn), math.cos(turn)), offsets, 1)
             field &= beyond < radius * random.uniform(0, 1.8)
         picture = _other_camera(picture, field, random, RADII_IN_FIELD * radius, self.recipe)
+        if self.glare_share and random.random() < self.glare_share:
+            picture = _overexposed(picture, random)
         marks = np.array([radius, rim.tolerance], np.float32)
         return normalise(picture, field, DISC), (offsets / radius).astype(np.float32), marks
 
@@ -197,6 +200,12 @@ def _other_camera(
     if stays_colour and random.random() < 0.04:  # some scanning lasers have no blue
         picture[..., 2] = 0
     return picture if stays_colour else cameras.to_grey(picture, random)
+
+
+def _overexposed(picture: Array, random: Generator) -> Array:
+    """With its brightest part clipped: from the cup alone to about all of a close crop's disc."""
+    white = np.quantile(picture[..., 1], random.uniform(0.78, 0.99))
+    return cv2.convertScaleAbs(picture, alpha=255 / max(white, 60))
 
 
 def _spot(side: int, centre: Floats, radius: float) -> Array:

@@ -3,7 +3,8 @@
     python -m benchmarks.fitting.landmark_weights DATA FOLDER
 
 Each network first learns from what is marked. It then marks the other pictures itself, and learns
-from them all. RIDB and every sixth Drishti-GS disc are kept out, for checking the result.
+from them all. The disc's then learns to see through overexposure: `disc-glare` is what ships as
+`disc`. RIDB and every sixth Drishti-GS disc are kept out, for checking the result.
 """
 
 import math
@@ -32,6 +33,7 @@ from vesselgraph.network.training.run import files_hash
 
 FIRST_DISC = Recipe(1800, 16, 128, 5e-3, grey_share=0.2, harsh_share=0.6, seed=1)
 FINAL_DISC = replace(FIRST_DISC, steps=3000, learning_rate=3e-3, seed=2)
+GLARE_DISC, GLARE_SHARE = replace(FINAL_DISC, steps=5000, seed=5), 0.3
 FIRST_LANDMARKS = Recipe(3000, 12, 256, 5e-3, grey_share=0.25, harsh_share=0.5, seed=3)
 FINAL_LANDMARKS = replace(FIRST_LANDMARKS, steps=3600, learning_rate=3e-3, seed=4)
 
@@ -80,9 +82,9 @@ def main(data: Path, folder: Path) -> None:
         grey = rims["ravir/train"] + rims["ravir/unlabelled"]
         return [rims["drishti/train"]] * 3 + [others] * 2 + [grey]
 
-    def all_rims() -> list[list[Rim]]:
+    def all_rims(teacher: Path) -> list[list[Rim]]:
         unmarked = (m for split in SPLITS if split not in TOLERANCES for m in pictures(split))
-        found = ((m, _agreed_disc(first_disc, m)) for m in unmarked)
+        found = ((m, _agreed_disc(teacher, m)) for m in unmarked)
         return marked_rims() + [[Rim.of(m.picture, m.field, d, 0) for m, d in found if d]] * 6
 
     def whole_views(teacher: Path | None) -> list[list[Marked]]:
@@ -104,7 +106,16 @@ def main(data: Path, folder: Path) -> None:
         "disc-first", start=None, recipe=FIRST_DISC, lesson=lambda r: CloseCrops(marked_rims(), r)
     )
     disc = run(
-        "disc", start=first_disc, recipe=FINAL_DISC, lesson=lambda r: CloseCrops(all_rims(), r)
+        "disc",
+        start=first_disc,
+        recipe=FINAL_DISC,
+        lesson=lambda r: CloseCrops(all_rims(first_disc), r),
+    )
+    run(
+        "disc-glare",
+        start=disc,
+        recipe=GLARE_DISC,
+        lesson=lambda r: CloseCrops(all_rims(disc), r, GLARE_SHARE),
     )
     run = partial(stages.run, design=LANDMARKS)
     first = run(
