@@ -14,7 +14,7 @@ import numpy as np
 import vesselgraph as vg
 from benchmarks.datasets import Case, cases
 from benchmarks.fitting.marks import read_marks, tables_of
-from benchmarks.fitting.pack import working_field_px
+from benchmarks.fitting.pack import labelled_example
 from benchmarks.fitting.stages import Stages
 from benchmarks.markdown import print_table
 from vesselgraph.metrics import pixel_scores, pool
@@ -23,7 +23,6 @@ from vesselgraph.metrics.score import Scores, ratio
 from vesselgraph.network.design import VESSELS
 from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.training.crops import VesselCrops
-from vesselgraph.network.training.examples import make_example, read_picture
 from vesselgraph.network.training.run import files_hash
 
 # A fifth of the bundled network, so that the six runs fit on a processor. Scale, widths and crop
@@ -75,11 +74,7 @@ def train(data: Path, folder: Path, loss: str, seed: int) -> Path:
     labels = [Case(path).labels_path for path in marks.path]
 
     def lesson(recipe: Recipe) -> VesselCrops:
-        examples = []
-        for path, radius, label in zip(marks.path, marks.radius, labels, strict=True):
-            pixels, field = read_picture(path)
-            field_px = working_field_px(field, radius, design)
-            examples.append(make_example(pixels, field, field_px, label))
+        examples = [labelled_example(mark, design) for mark in marks.itertuples()]
         return VesselCrops([examples], design, recipe)
 
     files = [*marks.path, *labels, *tables_of(data, "rite/train")]

@@ -88,6 +88,18 @@ def test_a_photograph_gives_a_rooted_graph_that_measures_the_same_once_saved(gra
     np.testing.assert_equal(dict(vg.measure(vg.load(tmp_path / "eye.vgz"))), dict(measured))
 
 
+def test_labels_without_colour_are_trusted_less(retina, graph, monkeypatch):
+    grey = vg.analyze(retina[..., 1])
+    monkeypatch.setattr("vesselgraph.methods.auto.GREY_TRUST", 1)
+    untempered = vg.analyze(retina[..., 1])
+    assert (grey.segment_labels == untempered.segment_labels).all()
+    sure = (untempered.segment_confidence > 0.6) & (untempered.segment_confidence < 1)
+    assert sure.mean() > 0.5
+    assert (grey.segment_confidence[sure] < untempered.segment_confidence[sure]).all()
+    assert (grey.segment_confidence[sure] > 0.5).all()
+    assert vg.analyze(retina).segment_confidence == pytest.approx(graph.segment_confidence)
+
+
 def test_what_the_user_gives_is_used(retina, graph):
     vessels = graph.to_masks().vessels & (np.arange(800) < 400)
     given = vg.analyze(retina, vessels=vessels, disc=vg.Disc(360, 130, 55), eye="right")

@@ -79,6 +79,13 @@ def working_field_px(field: Bools, radius: float, design: Design) -> float | Non
     return None if share < LEAST_RADIUS else float(design.disc_px / share)
 
 
+def labelled_example(mark: pd.Series, design: Design) -> Example | None:
+    """The example of a row of `read_marks`, at a design's scale. None for a wide field."""
+    pixels, field = read_picture(mark.path)
+    field_px = working_field_px(field, mark.radius, design)
+    return make_example(pixels, field, field_px, Case(mark.path).labels_path) if field_px else None
+
+
 def _across(field: Bools) -> int:
     return max(side.stop - side.start for side in field_box(field))
 

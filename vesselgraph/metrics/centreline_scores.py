@@ -7,6 +7,7 @@ from vesselgraph.biomarkers import regions
 from vesselgraph.errors import VesselGraphError
 from vesselgraph.graph.codes import ARTERY, VEIN
 from vesselgraph.graph.drawing import values_at
+from vesselgraph.graph.maps import VesselMaps
 from vesselgraph.graph.model import VesselGraph
 from vesselgraph.graph.optic_disc import Disc
 from vesselgraph.metrics.neighbours import nearest
@@ -150,18 +151,22 @@ def calibration_error(predicted: VesselGraph, reference: Scorable) -> Scores:
     Scores
         Floats by name. `reasons` says why one is NaN.
     """
-    graph, masks = predicted, as_segmentations(predicted, reference)[1].masks
-    on_artery = values_at(masks.artery, graph.point_coords)
-    labels = graph.segment_labels[graph.point_segments]
-    on_one = on_artery ^ values_at(masks.vein, graph.point_coords)
-    judged = on_one & np.isin(labels, (ARTERY, VEIN))
-    confidence = graph.segment_confidence[graph.point_segments][judged]
-    is_right = ((labels == ARTERY) == on_artery)[judged]
+    confidence, is_right = judged_points(predicted, as_segmentations(predicted, reference)[1].masks)
     excess = np.where(is_right, confidence - 1, confidence)
     bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.int64)
     by_bin = np.bincount(bins, excess, minlength=CONFIDENCE_BINS)
     needs = "labelled centreline on a reference artery or vein"
     return Scores(calibration_error=Score(_mean_gap, (len(excess), *by_bin), needs))
+
+
+def judged_points(graph: VesselGraph, masks: VesselMaps) -> tuple[Floats, Bools]:
+    """For each labelled point on one class of `masks`: its confidence, and whether it is right."""
+    on_artery = values_at(masks.artery, graph.point_coords)
+    labels = graph.segment_labels[graph.point_segments]
+    on_one = on_artery ^ values_at(masks.vein, graph.point_coords)
+    judged = on_one & np.isin(labels, (ARTERY, VEIN))
+    confidence = graph.segment_confidence[graph.point_segments]
+    return confidence[judged], ((labels == ARTERY) == on_artery)[judged]
 
 
 def _mean_gap(counts: Floats) -> Floats:
