@@ -4,7 +4,7 @@
     python -m benchmarks.fitting.vessel_weights DATA FOLDER START [STAGE ...]
 
 In each stage the network so far labels the unlabelled pictures as they are, and then learns from
-them, and from the labelled ones, spoiled. `colour-final` and `grey-final` are what ships. A stage
+them, and from the labelled ones, spoiled. `colour-mean` and `grey-final` are what ships. A stage
 that is named needs its start in FOLDER.
 
 HRF 13 to 15 are kept out, for checking the result. `sibling-final` is `grey-final` with five RAVIR
@@ -43,7 +43,9 @@ from vesselgraph.network.training.run import choose_device, files_hash
 from vesselgraph.network.training.teaching import self_label
 from vesselgraph.network.training.trainer import Lesson
 from vesselgraph.network.unet import UNet
-from vesselgraph.network.weights import load_network
+from vesselgraph.network.weights import load_network, save_network, training_record, weights_hash
+
+SCRIPT, MEAN = "benchmarks.fitting.vessel_weights", "colour-mean"
 
 # How often each group of splits is drawn from. The first teacher is trusted on clear pictures only.
 Shares = Mapping[tuple[str, ...], int]
@@ -114,9 +116,22 @@ def main(data: Path, folder: Path, released: Path, names: list[str]) -> None:
             for path in marks[split].path
         ]
         start = folder / f"{stage.start}.safetensors" if stage.start else released
-        Stages("benchmarks.fitting.vessel_weights", folder, files_hash(files)).run(
+        Stages(SCRIPT, folder, files_hash(files)).run(
             stage.name, stage.design, start, stage.recipe, partial(_lesson, marks, stage, start)
         )
+    if MEAN in names or not names:
+        write_colour_mean(folder)
+
+
+def write_colour_mean(folder: Path) -> None:
+    """Average the last two colour stages: one finds more vessels, and the other is steadier."""
+    files = [folder / f"{stage.name}.safetensors" for stage in COLOUR_STAGES[-2:]]
+    network, other = (load_network(file) for file in files)
+    ours, theirs = network.state_dict(), other.state_dict()
+    network.load_state_dict({name: (ours[name] + theirs[name]) / 2 for name in ours})
+    record = {"script": SCRIPT, "stage": MEAN, "mean_of": [weights_hash(file) for file in files]}
+    record["start_training"] = training_record(files[-1])
+    save_network(network, folder / f"{MEAN}.safetensors", record)
 
 
 def _lesson(marks: dict[str, pd.DataFrame], stage: Round, teacher: Path, recipe: Recipe) -> Lesson:
