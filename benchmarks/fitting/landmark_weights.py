@@ -32,8 +32,8 @@ from vesselgraph.network.running import frozen_network
 from vesselgraph.network.training.run import files_hash
 
 FIRST_DISC = Recipe(1800, 16, 128, 5e-3, grey_share=0.2, harsh_share=0.6, seed=1)
-FINAL_DISC = replace(FIRST_DISC, steps=3000, learning_rate=3e-3, seed=2)
-GLARE_DISC, GLARE_SHARE = replace(FINAL_DISC, steps=5000, seed=5), 0.3
+SECOND_DISC = replace(FIRST_DISC, steps=3000, learning_rate=3e-3, seed=2)
+GLARE_DISC, GLARE_SHARE = replace(SECOND_DISC, steps=5000, seed=5), 0.3
 FIRST_LANDMARKS = Recipe(3000, 12, 256, 5e-3, grey_share=0.25, harsh_share=0.5, seed=3)
 FINAL_LANDMARKS = replace(FIRST_LANDMARKS, steps=3600, learning_rate=3e-3, seed=4)
 
@@ -108,7 +108,7 @@ def main(data: Path, folder: Path) -> None:
     disc = run(
         "disc",
         start=first_disc,
-        recipe=FINAL_DISC,
+        recipe=SECOND_DISC,
         lesson=lambda r: CloseCrops(all_rims(first_disc), r),
     )
     run(

@@ -40,7 +40,7 @@ from vesselgraph.network.recipe import Recipe
 from vesselgraph.network.training.crops import VesselCrops
 from vesselgraph.network.training.examples import OVERSAMPLING, Example, make_example, read_picture
 from vesselgraph.network.training.run import choose_device, files_hash
-from vesselgraph.network.training.teaching import self_label
+from vesselgraph.network.training.teaching import SHARPENING, self_label
 from vesselgraph.network.training.trainer import Lesson
 from vesselgraph.network.unet import UNet
 from vesselgraph.network.weights import load_network, save_network, training_record, weights_hash
@@ -68,7 +68,7 @@ class Round(NamedTuple):
     design: Design
     shares: Shares
     recipe: Recipe
-    sharpening: float = 1.25  # of the labels that those weights give
+    sharpening: float = SHARPENING  # of the labels that those weights give
     held_out: tuple[str, ...] = ()
 
 

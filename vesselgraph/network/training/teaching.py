@@ -19,12 +19,13 @@ from vesselgraph.tracing import thin
 
 # Zoom, quarter turns and whether mirrored. Their mean is better than any one of them.
 VIEWS = ((1, 0, False), (1, 2, True), (0.84, 1, False), (0.84, 3, True), (1.15, 2, False))
+SHARPENING = 1.25  # about undoes the softening that their mean brings
 _CLEAR_LOG_ODDS = 2.0
 _SPECK_PX = 80  # the area of a piece too small to be told from noise
 
 
 def self_label(
-    example: Example, teacher: UNet, disc: Disc | None, sharpening: float = 1.25
+    example: Example, teacher: UNet, disc: Disc | None, sharpening: float = SHARPENING
 ) -> Example:
     """An example labelled by the teacher's mean over several views, and cleaned on the graph.
 
